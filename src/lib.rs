@@ -1,0 +1,1 @@
+//! Analyze and validate AMD GPU profiles.
