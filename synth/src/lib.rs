@@ -1,0 +1,47 @@
+//! Synthetic AMD GPU profiles, for rocvet's tests, benchmark and examples.
+//!
+//! ```
+//! use rocvet_synth::{Direction, Format, Run};
+//!
+//! let mut run = Run::new(4242); // one CPU and two gfx942 GPUs
+//! run.range("step", 0, 1_000);
+//! run.launch("gemm", 10..20, 100..400).counter("SQ_WAVES", [2.0, 2.0]);
+//! run.kernel("relu", 450, 500).gpu(1).shape([4096, 1, 1], [64, 1, 1]);
+//! run.copy(Direction::DeviceToHost, 1 << 20, 600, 700);
+//! run.dispatches[1].kernel_id = 99; // plant a fault by editing the model
+//!
+//! let dir = tempfile::tempdir().unwrap();
+//! for format in Format::ALL {
+//!     let path = run.write(format, dir.path().join(format.name())).unwrap();
+//!     assert!(path.is_file());
+//! }
+//! ```
+//!
+//! A [`Run`] is one process. [`Format`] writes it as a current rocprofv3 does; [`Rocpd`],
+//! [`Csv`] and [`Json`] write the other versions and dialects. Writers check nothing, so a
+//! fault in the model reaches every format that can carry it.
+//!
+//! This crate shares no code with rocvet's readers, so that each tests the other.
+
+mod agent;
+mod builder;
+mod compress;
+mod csv;
+mod format;
+mod json;
+mod model;
+mod rocpd;
+mod setters;
+mod source;
+
+pub use agent::{Agent, Device};
+pub use compress::{gzip, zstd};
+pub use csv::{AgentSpelling, Csv, Dialect};
+pub use format::Format;
+pub use json::Json;
+pub use model::*;
+pub use rocpd::{Producer, Rocpd};
+pub use setters::{CopyBuilder, DispatchBuilder};
+
+/// The result of writing a capture.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
