@@ -21,6 +21,9 @@
 //! [`Csv`] and [`Json`] write the other versions and dialects. Writers check nothing, so a
 //! fault in the model reaches every format that can carry it.
 //!
+//! [`Training`], [`GraphBubbles`] and [`StreamReuse`] are seeded workloads. [`Large`] and
+//! [`LargeCounters`] stream the benchmark's inputs to disk in bounded memory.
+//!
 //! This crate shares no code with rocvet's readers, so that each tests the other.
 
 mod agent;
@@ -33,6 +36,8 @@ mod model;
 mod rocpd;
 mod setters;
 mod source;
+mod testdata;
+mod workload;
 
 pub use agent::{Agent, Device};
 pub use compress::{gzip, zstd};
@@ -42,6 +47,8 @@ pub use json::Json;
 pub use model::*;
 pub use rocpd::{Producer, Rocpd};
 pub use setters::{CopyBuilder, DispatchBuilder};
+pub use testdata::write_testdata;
+pub use workload::{GraphBubbles, Large, LargeCounters, StreamReuse, Training};
 
 /// The result of writing a capture.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;

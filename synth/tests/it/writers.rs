@@ -5,9 +5,10 @@ use std::io::Read;
 use std::path::Path;
 
 use rocvet_synth::*;
-use rusqlite::Connection;
 use serde_json::{Value, json};
 use tempfile::tempdir;
+
+use crate::ask;
 
 fn sample(pid: u64) -> Run {
     let mut run = Run::new(pid);
@@ -30,13 +31,6 @@ fn sample(pid: u64) -> Run {
         .extdata(json!({"a": 1}));
     run.sampled("device_power", "w", &[(10, 300.0), (20, 310.0)]);
     run
-}
-
-/// The query's one column, its rows joined by spaces.
-fn ask(path: &Path, column: &str, from: &str) -> String {
-    let sql = format!("SELECT ifnull(group_concat({column}, ' '), '') FROM {from}");
-    let db = Connection::open(path).unwrap();
-    db.query_row(&sql, [], |row| row.get(0)).unwrap()
 }
 
 #[test]

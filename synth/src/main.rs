@@ -1,0 +1,75 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+use rocvet_synth::{
+    Format, GraphBubbles, Large, LargeCounters, Result, StreamReuse, Training, write_testdata,
+};
+
+/// Writes synthetic AMD GPU profiles, and prints the path to open.
+#[derive(Parser)]
+enum Command {
+    /// Data-parallel training of a small transformer
+    Training(Job<Training>),
+    /// A HIP graph of identical kernels, replayed many times
+    GraphBubbles(Job<GraphBubbles>),
+    /// 22 dispatches, each on its own stream, and the streams' pointers
+    StreamReuse(Job<StreamReuse>),
+    /// Any number of dispatches and launch calls, in bounded memory
+    Large(Job<Large>),
+    /// Any number of counter values, in bounded memory
+    Counters(Job<LargeCounters>),
+    /// A counter CSV of about the given size
+    CounterCsv {
+        #[arg(long)]
+        bytes: u64,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+        #[arg(long, value_name = "DIR")]
+        output: PathBuf,
+    },
+    /// The examples that the repository keeps in testdata/
+    Testdata { dir: PathBuf },
+}
+
+#[derive(Args)]
+struct Job<Workload: Args> {
+    #[command(flatten)]
+    workload: Workload,
+    #[arg(long, default_value = "rocpd")]
+    format: Format,
+    #[arg(long, value_name = "DIR")]
+    output: PathBuf,
+}
+
+fn write(command: Command) -> Result<PathBuf> {
+    match command {
+        Command::Training(job) => job.format.write_all(&job.workload.runs(), job.output),
+        Command::GraphBubbles(job) => job.format.write_all(&job.workload.runs(), job.output),
+        Command::StreamReuse(job) => {
+            StreamReuse::write_pointers(&job.output)?;
+            job.format.write_all(&job.workload.runs(), job.output)
+        }
+        Command::Large(job) => job.workload.write(job.format, job.output),
+        Command::Counters(job) => job.workload.write(job.format, job.output),
+        Command::CounterCsv {
+            bytes,
+            seed,
+            output,
+        } => LargeCounters::write_csv_of_size(bytes, seed, output),
+        Command::Testdata { dir } => write_testdata(&dir).map(|()| dir),
+    }
+}
+
+fn main() -> ExitCode {
+    match write(Command::parse()) {
+        Ok(path) => {
+            println!("{}", path.display());
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! The example captures that the repository keeps in `testdata/`.
+
+use std::path::Path;
+
+use crate::{Format, GraphBubbles, Result, StreamReuse, Training};
+
+/// Writes `training/`, `graph-bubbles/` and `stream-reuse/` under `dir`.
+pub fn write_testdata(dir: impl AsRef<Path>) -> Result<()> {
+    let dir = dir.as_ref();
+    let training = Training {
+        ranks: 2,
+        ..Training::default()
+    };
+    for run in training.runs() {
+        run.write(Format::Rocpd, dir.join("training"))?;
+    }
+    let graph = GraphBubbles::default().run();
+    graph.write(Format::Csv, dir.join("graph-bubbles"))?;
+    let streams = dir.join("stream-reuse");
+    StreamReuse::default().run().write(Format::Json, &streams)?;
+    StreamReuse::write_pointers(&streams)?;
+    Ok(())
+}
