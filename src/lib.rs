@@ -1,1 +1,17 @@
 //! Analyze and validate AMD GPU profiles.
+#![allow(dead_code)]
+
+mod analysis;
+mod check;
+mod cli;
+mod error;
+mod output;
+mod parallel;
+mod read;
+mod trace;
+mod units;
+
+#[doc(hidden)]
+pub use cli::main as run_command_line;
+pub use error::{Error, Result};
+pub use read::Trace;

@@ -1,3 +1,5 @@
-fn main() {
-    println!("Hello, world!");
+//! The `rocvet` command.
+
+fn main() -> std::process::ExitCode {
+    rocvet::run_command_line()
 }

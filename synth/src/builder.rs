@@ -12,11 +12,7 @@ impl Run {
     /// A process on host `node0`, with one CPU and two gfx942 GPUs. Records go to thread
     /// `pid`, GPU 0, queue 1 and stream 1 unless they are adjusted.
     pub fn new(pid: u64) -> Self {
-        let run = Self {
-            pid,
-            command: "./synthetic".into(),
-            ..Self::default()
-        };
+        let run = Self { pid, command: "./synthetic".into(), ..Self::default() };
         run.on_host("node0").with_gpus(&["gfx942"; 2])
     }
 
@@ -24,12 +20,7 @@ impl Run {
     pub fn on_host(mut self, hostname: &str) -> Self {
         let host = fingerprint(hostname);
         self.hostname = hostname.into();
-        self.guid = format!(
-            "{:08x}-{:04x}-7000-8000-{:012x}",
-            host >> 32,
-            host & 0xffff,
-            self.pid
-        );
+        self.guid = format!("{:08x}-{:04x}-7000-8000-{:012x}", host >> 32, host & 0xffff, self.pid);
         self
     }
 
@@ -37,8 +28,7 @@ impl Run {
     pub fn with_gpus(mut self, targets: &[&str]) -> Self {
         let gpus = targets.iter().zip(0..);
         self.agents = vec![Agent::cpu(0, 0)];
-        self.agents
-            .extend(gpus.map(|(target, index)| Agent::gpu(index, index + 1, target)));
+        self.agents.extend(gpus.map(|(target, index)| Agent::gpu(index, index + 1, target)));
         self
     }
 
@@ -61,27 +51,14 @@ impl Run {
     }
 
     /// A `hipLaunchKernel` call and its dispatch.
-    pub fn launch(
-        &mut self,
-        name: &str,
-        call: Range<i64>,
-        kernel: Range<i64>,
-    ) -> DispatchBuilder<'_> {
-        let correlation = self
-            .call("hipLaunchKernel", call.start, call.end)
-            .correlation;
+    pub fn launch(&mut self, name: &str, call: Range<i64>, kernel: Range<i64>) -> DispatchBuilder<'_> {
+        let correlation = self.call("hipLaunchKernel", call.start, call.end).correlation;
         self.dispatch(name, kernel, correlation, Some(self.calls.len() - 1))
     }
 
     /// A `hipGraphLaunch` call and its dispatches, each a name, a start and an end.
-    pub fn graph_launch(
-        &mut self,
-        call: Range<i64>,
-        kernels: &[(&str, i64, i64)],
-    ) -> &mut [Dispatch] {
-        let correlation = self
-            .call("hipGraphLaunch", call.start, call.end)
-            .correlation;
+    pub fn graph_launch(&mut self, call: Range<i64>, kernels: &[(&str, i64, i64)]) -> &mut [Dispatch] {
+        let correlation = self.call("hipGraphLaunch", call.start, call.end).correlation;
         let first = self.dispatches.len();
         for (&(name, start, end), node) in kernels.iter().zip(0..) {
             let mut dispatch = self.dispatch(name, start..end, correlation, None);
@@ -108,19 +85,10 @@ impl Run {
     }
 
     /// A copy with no call. One between devices goes from GPU 0 to GPU 0.
-    pub fn copy(
-        &mut self,
-        direction: Direction,
-        bytes: u64,
-        start: i64,
-        end: i64,
-    ) -> CopyBuilder<'_> {
+    pub fn copy(&mut self, direction: Direction, bytes: u64, start: i64, end: i64) -> CopyBuilder<'_> {
         let correlation = self.next_correlation();
         let copy = self.new_copy(direction, bytes, start..end, correlation);
-        CopyBuilder {
-            copy: self.copies.push_mut(copy),
-            call: None,
-        }
+        CopyBuilder { copy: self.copies.push_mut(copy), call: None }
     }
 
     /// A `hipMemcpyAsync` call and its copy.
@@ -131,14 +99,9 @@ impl Run {
         call: Range<i64>,
         copy: Range<i64>,
     ) -> CopyBuilder<'_> {
-        let correlation = self
-            .call("hipMemcpyAsync", call.start, call.end)
-            .correlation;
+        let correlation = self.call("hipMemcpyAsync", call.start, call.end).correlation;
         let copy = self.new_copy(direction, bytes, copy, correlation);
-        CopyBuilder {
-            copy: self.copies.push_mut(copy),
-            call: self.calls.last_mut(),
-        }
+        CopyBuilder { copy: self.copies.push_mut(copy), call: self.calls.last_mut() }
     }
 
     /// A ROCTx range.
@@ -291,20 +254,10 @@ impl Run {
             counters: Vec::new(),
             spm: Vec::new(),
         });
-        DispatchBuilder {
-            dispatch,
-            kernel,
-            call: call.and_then(|index| self.calls.get_mut(index)),
-        }
+        DispatchBuilder { dispatch, kernel, call: call.and_then(|index| self.calls.get_mut(index)) }
     }
 
-    fn new_copy(
-        &self,
-        direction: Direction,
-        bytes: u64,
-        time: Range<i64>,
-        correlation: u64,
-    ) -> MemoryCopy {
+    fn new_copy(&self, direction: Direction, bytes: u64, time: Range<i64>, correlation: u64) -> MemoryCopy {
         let (cpu, gpu) = (Device::Cpu(0), Device::Gpu(0));
         let (source, destination) = match direction {
             Direction::HostToHost => (cpu, cpu),
@@ -338,7 +291,6 @@ fn mangle(kernel: &Kernel) -> String {
 
 /// FNV-1a, which unlike the standard hasher is the same in every Rust release.
 pub(crate) fn fingerprint(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    })
+    text.bytes()
+        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

@@ -19,9 +19,7 @@ pub fn gzip(path: impl AsRef<Path>) -> Result<PathBuf> {
 
 /// As [`gzip`], for `<file>.zst`.
 pub fn zstd(path: impl AsRef<Path>) -> Result<PathBuf> {
-    replace(path.as_ref(), "zst", |input, output| {
-        zstd::stream::copy_encode(input, output, 1)
-    })
+    replace(path.as_ref(), "zst", |input, output| zstd::stream::copy_encode(input, output, 1))
 }
 
 type Encode = fn(&mut File, &mut dyn Write) -> io::Result<()>;

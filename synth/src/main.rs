@@ -52,11 +52,7 @@ fn write(command: Command) -> Result<PathBuf> {
         }
         Command::Large(job) => job.workload.write(job.format, job.output),
         Command::Counters(job) => job.workload.write(job.format, job.output),
-        Command::CounterCsv {
-            bytes,
-            seed,
-            output,
-        } => LargeCounters::write_csv_of_size(bytes, seed, output),
+        Command::CounterCsv { bytes, seed, output } => LargeCounters::write_csv_of_size(bytes, seed, output),
         Command::Testdata { dir } => write_testdata(&dir).map(|()| dir),
     }
 }

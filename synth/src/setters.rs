@@ -104,19 +104,13 @@ impl DispatchBuilder<'_> {
 
     /// Adds a counter, with a value for each hardware instance.
     pub fn counter(self, name: &str, instances: impl Into<Vec<f64>>) -> Self {
-        self.dispatch.counters.push(Counter {
-            name: name.into(),
-            instances: instances.into(),
-        });
+        self.dispatch.counters.push(Counter { name: name.into(), instances: instances.into() });
         self
     }
 
     /// Adds a streaming counter sample.
     pub fn spm(self, name: &str, timestamp: i64, instances: impl Into<Vec<f64>>) -> Self {
-        let counter = Counter {
-            name: name.into(),
-            instances: instances.into(),
-        };
+        let counter = Counter { name: name.into(), instances: instances.into() };
         self.dispatch.spm.push(SpmSample { timestamp, counter });
         self
     }

@@ -7,10 +7,7 @@ use crate::{Format, GraphBubbles, Result, StreamReuse, Training};
 /// Writes `training/`, `graph-bubbles/` and `stream-reuse/` under `dir`.
 pub fn write_testdata(dir: impl AsRef<Path>) -> Result<()> {
     let dir = dir.as_ref();
-    let training = Training {
-        ranks: 2,
-        ..Training::default()
-    };
+    let training = Training { ranks: 2, ..Training::default() };
     for run in training.runs() {
         run.write(Format::Rocpd, dir.join("training"))?;
     }

@@ -46,11 +46,7 @@ impl CsvFile {
             Some(output) => output,
             None => {
                 let mut output = create(&self.path)?;
-                let names: Vec<_> = self
-                    .columns
-                    .iter()
-                    .map(|c| self.dialect.heading(c))
-                    .collect();
+                let names: Vec<_> = self.columns.iter().map(|c| self.dialect.heading(c)).collect();
                 writeln!(output, "\"{}\"", names.join("\",\""))?;
                 self.output.insert(output)
             }

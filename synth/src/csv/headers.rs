@@ -43,8 +43,7 @@ impl Table {
 const TIMES: &str = "Start_Timestamp End_Timestamp";
 const SEGMENTS: &str = "Private_Segment_Size Group_Segment_Size";
 const RESOURCES: &str = "LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count SGPR_Count";
-const SHAPE: &str =
-    "Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z Grid_Size_X Grid_Size_Y Grid_Size_Z";
+const SHAPE: &str = "Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z Grid_Size_X Grid_Size_Y Grid_Size_Z";
 const AGENT: &str = "Node_Id Logical_Node_Id Agent_Type Cpu_Cores_Count Simd_Count
     Cpu_Core_Id_Base Simd_Id_Base Max_Waves_Per_Simd Lds_Size_In_Kb Gds_Size_In_Kb Num_Gws
     Wave_Front_Size Num_Xcc Cu_Count Array_Count Num_Shader_Banks Simd_Arrays_Per_Engine
@@ -61,14 +60,8 @@ fn when(condition: bool, columns: &'static str) -> &'static str {
 }
 
 impl Dialect {
-    pub const ALL: [Self; 6] = [
-        Self::Rocm62,
-        Self::Rocm63,
-        Self::Rocm64,
-        Self::Rocm7,
-        Self::Convert70,
-        Self::Convert2026,
-    ];
+    pub const ALL: [Self; 6] =
+        [Self::Rocm62, Self::Rocm63, Self::Rocm64, Self::Rocm7, Self::Convert70, Self::Convert2026];
 
     pub(super) fn is_converted(self) -> bool {
         matches!(self, Self::Convert70 | Self::Convert2026)
@@ -79,11 +72,7 @@ impl Dialect {
     }
 
     pub(super) fn api_table(self, family: &'static str) -> Table {
-        Table::Api(if self == Self::Convert2026 {
-            "regions"
-        } else {
-            family
-        })
+        Table::Api(if self == Self::Convert2026 { "regions" } else { family })
     }
 
     pub(super) fn file_name(self, table: Table) -> String {
@@ -111,23 +100,17 @@ impl Dialect {
                 "Source_Agent_Id Destination_Agent_Id Correlation_Id",
                 TIMES,
             ],
-            Table::Allocations => vec![
-                "Kind Operation Agent_Id Allocation_Size Address Correlation_Id",
-                TIMES,
-            ],
+            Table::Allocations => {
+                vec!["Kind Operation Agent_Id Allocation_Size Address Correlation_Id", TIMES]
+            }
             Table::Scratch => vec![
                 "Kind Operation Agent_Id Queue_Id Thread_Id Alloc_Flags",
                 TIMES,
-                when(
-                    matches!(self, Self::Rocm7 | Self::Convert2026),
-                    "Allocation_Size",
-                ),
+                when(matches!(self, Self::Rocm7 | Self::Convert2026), "Allocation_Size"),
             ],
             Table::Agents => vec![AGENT],
         };
-        let groups = [when(self.is_converted(), "Guid")]
-            .into_iter()
-            .chain(groups);
+        let groups = [when(self.is_converted(), "Guid")].into_iter().chain(groups);
         groups.flat_map(str::split_whitespace).collect()
     }
 
@@ -151,10 +134,7 @@ impl Dialect {
             "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size",
             when(self != Self::Rocm62, "Kernel_Id"),
             "Kernel_Name Workgroup_Size LDS_Block_Size Scratch_Size VGPR_Count",
-            when(
-                !matches!(self, Self::Rocm62 | Self::Rocm63),
-                "Accum_VGPR_Count",
-            ),
+            when(!matches!(self, Self::Rocm62 | Self::Rocm63), "Accum_VGPR_Count"),
             "SGPR_Count Counter_Name Counter_Value",
             when(self != Self::Rocm62, TIMES),
         ]

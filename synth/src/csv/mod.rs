@@ -39,10 +39,7 @@ pub struct Csv {
 
 impl Csv {
     pub fn new(dialect: Dialect) -> Self {
-        Self {
-            dialect,
-            ..Self::default()
-        }
+        Self { dialect, ..Self::default() }
     }
 
     /// Writes `<prefix>_*.csv`, and returns the first file that holds records.
@@ -68,21 +65,13 @@ impl Csv {
         };
         let mut files = Table::ALL.iter().map(open).collect::<Result<Vec<_>>>()?;
         for source in sources {
-            let mut writer = ProcessWriter {
-                options: self,
-                head: source.head(),
-                files: &mut files,
-            };
+            let mut writer = ProcessWriter { options: self, head: source.head(), files: &mut files };
             writer.agents()?;
             source.each_chunk(&mut |chunk| writer.records(chunk))?;
         }
         let written = files.into_iter().map(|(_, file)| file.finish());
         let paths = written.collect::<Result<Vec<_>>>()?;
-        Ok(paths
-            .into_iter()
-            .flatten()
-            .next()
-            .ok_or("the run has no records and no agents")?)
+        Ok(paths.into_iter().flatten().next().ok_or("the run has no records and no agents")?)
     }
 
     fn agent(&self, agents: &[Agent], device: Device) -> Cell<'static> {
@@ -162,11 +151,7 @@ impl<'a> ProcessWriter<'a> {
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
         let dialect = self.options.dialect;
         let unknown = Kernel::default();
-        let kernel = self
-            .head
-            .kernels
-            .iter()
-            .find(|k| k.id == dispatch.kernel_id);
+        let kernel = self.head.kernels.iter().find(|k| k.id == dispatch.kernel_id);
         let kernel = kernel.unwrap_or(&unknown);
         let agent = self.options.agent(&self.head.agents, dispatch.device);
         let cell = |column: &str| match column {
@@ -190,14 +175,11 @@ impl<'a> ProcessWriter<'a> {
 
     fn call(&mut self, call: &Call) -> Result<()> {
         let dialect = self.options.dialect;
-        self.row(
-            dialect.api_table(call.api.family()),
-            |column| match column {
-                "Domain" => Cell::Text(call.api.domain(dialect.is_rocm7())),
-                "Function" => Cell::Text(&call.name),
-                _ => common_cell!(call, column),
-            },
-        )
+        self.row(dialect.api_table(call.api.family()), |column| match column {
+            "Domain" => Cell::Text(call.api.domain(dialect.is_rocm7())),
+            "Function" => Cell::Text(&call.name),
+            _ => common_cell!(call, column),
+        })
     }
 
     fn marker(&mut self, marker: &Marker) -> Result<()> {
@@ -247,12 +229,7 @@ impl<'a> ProcessWriter<'a> {
     }
 }
 
-fn dispatch_cell<'r>(
-    d: &'r Dispatch,
-    kernel: &'r Kernel,
-    dialect: Dialect,
-    column: &str,
-) -> Cell<'r> {
+fn dispatch_cell<'r>(d: &'r Dispatch, kernel: &'r Kernel, dialect: Dialect, column: &str) -> Cell<'r> {
     // rocprofv3 multiplies in 32 bits.
     let volume = |size: [u32; 3]| size.into_iter().fold(1, u32::wrapping_mul).into();
     Cell::Count(match column {

@@ -41,10 +41,7 @@ fn array<'a>(of_chunk: impl Fn(&Run) -> Vec<Value> + 'a) -> Node<'a> {
 
 impl Json {
     pub fn reversed() -> Self {
-        Self {
-            reversed_keys: true,
-            ..Self::default()
-        }
+        Self { reversed_keys: true, ..Self::default() }
     }
 
     /// Writes `<pid>_results.json`.
@@ -90,11 +87,7 @@ impl Json {
                 }
                 output.write_all(b"{")?;
                 for (key, node) in entries {
-                    write!(
-                        output,
-                        "{}\"{key}\":",
-                        std::mem::replace(&mut separator, ",")
-                    )?;
+                    write!(output, "{}\"{key}\":", std::mem::replace(&mut separator, ","))?;
                     self.write_node(output, node, source)?;
                 }
                 output.write_all(b"}")?;
@@ -114,11 +107,7 @@ impl Json {
     }
 
     fn write_value(self, output: &mut impl Write, value: Value) -> Result<()> {
-        let value = if self.reversed_keys {
-            reverse_keys(value)
-        } else {
-            value
-        };
+        let value = if self.reversed_keys { reverse_keys(value) } else { value };
         Ok(serde_json::to_writer(output, &value)?)
     }
 }
@@ -128,9 +117,7 @@ fn reverse_keys(value: Value) -> Value {
         Value::Array(items) => items.into_iter().map(reverse_keys).collect(),
         Value::Object(entries) => {
             let reversed = entries.into_iter().rev();
-            reversed
-                .map(|(key, value)| (key, reverse_keys(value)))
-                .collect()
+            reversed.map(|(key, value)| (key, reverse_keys(value))).collect()
         }
         other => other,
     }
@@ -147,16 +134,10 @@ fn process<'a>(records: &'a Records) -> Node<'a> {
         ("agents", Node::Value(agents.collect())),
         ("counters", Node::Value(records.names.catalogue(run))),
         ("strings", strings(&records.names)),
-        (
-            "code_objects",
-            Node::Value(json!([placeholder, code_object(run)])),
-        ),
+        ("code_objects", Node::Value(json!([placeholder, code_object(run)]))),
         ("kernel_symbols", Node::Value(kernel_symbols(run))),
         ("summary", Node::Value(json!([]))),
-        (
-            "callback_records",
-            Node::Object(vec![("counter_collection", counters)]),
-        ),
+        ("callback_records", Node::Object(vec![("counter_collection", counters)])),
         ("buffer_records", buffer_records(records)),
     ])
 }
@@ -164,18 +145,13 @@ fn process<'a>(records: &'a Records) -> Node<'a> {
 fn strings(names: &Names) -> Node<'static> {
     let messages = array(|chunk| {
         let markers = chunk.markers.iter();
-        markers
-            .map(|m| json!({"key": m.correlation, "value": m.text}))
-            .collect()
+        markers.map(|m| json!({"key": m.correlation, "value": m.text})).collect()
     });
     Node::Object(vec![
         ("callback_records", Node::Value(json!([]))),
         ("buffer_records", Node::Value(names.kind_table())),
         ("marker_api", messages),
-        (
-            "correlation_id",
-            Node::Value(json!({"external": names.rename_table()})),
-        ),
+        ("correlation_id", Node::Value(json!({"external": names.rename_table()}))),
         ("counters", Node::Value(json!({"dimension_ids": []}))),
         ("pc_sample_instructions", Node::Value(json!([]))),
         ("pc_sample_comments", Node::Value(json!([]))),
@@ -193,10 +169,7 @@ fn buffer_records<'a>(records: &'a Records) -> Node<'a> {
         ("memory_copy", array(|chunk| records.copies(chunk))),
     ];
     if records.rocm7 {
-        arrays.push((
-            "memory_allocation",
-            array(|chunk| records.allocations(chunk)),
-        ));
+        arrays.push(("memory_allocation", array(|chunk| records.allocations(chunk))));
     }
     arrays.push(("scratch_memory", array(|chunk| records.scratch(chunk))));
     Node::Object(arrays)
@@ -218,19 +191,12 @@ fn metadata(run: &Run, rocm7: bool) -> Value {
 }
 
 fn kernel_symbols(run: &Run) -> Value {
-    let mut placeholder = kernel_symbol(&Kernel {
-        name: "0".into(),
-        ..Kernel::default()
-    });
+    let mut placeholder = kernel_symbol(&Kernel { name: "0".into(), ..Kernel::default() });
     for key in ["size", "code_object_id", "kernel_object"] {
         placeholder[key] = json!(0);
     }
     let symbols = run.kernels.iter().map(kernel_symbol);
-    [placeholder.clone()]
-        .into_iter()
-        .chain(symbols)
-        .chain([placeholder])
-        .collect()
+    [placeholder.clone()].into_iter().chain(symbols).chain([placeholder]).collect()
 }
 
 pub(crate) fn machine_id(run: &Run) -> String {

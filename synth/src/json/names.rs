@@ -20,15 +20,9 @@ const KINDS_7: &str = "NONE HSA_CORE_API HSA_AMD_EXT_API HSA_IMAGE_EXT_API HSA_F
 /// Operations with the numbers that real files give them. Others follow in order of first use.
 const OPERATIONS: &[(&str, &str)] = &[
     ("KERNEL_DISPATCH", "NONE ENQUEUE COMPLETE"),
-    (
-        "MEMORY_COPY",
-        "NONE HOST_TO_HOST HOST_TO_DEVICE DEVICE_TO_HOST DEVICE_TO_DEVICE",
-    ),
+    ("MEMORY_COPY", "NONE HOST_TO_HOST HOST_TO_DEVICE DEVICE_TO_HOST DEVICE_TO_DEVICE"),
     ("SCRATCH_MEMORY", "NONE ALLOC FREE ASYNC_RECLAIM"),
-    (
-        "MEMORY_ALLOCATION",
-        "NONE ALLOCATE VMEM_ALLOCATE FREE VMEM_FREE",
-    ),
+    ("MEMORY_ALLOCATION", "NONE ALLOCATE VMEM_ALLOCATE FREE VMEM_FREE"),
 ];
 
 pub(super) struct Names {
@@ -107,16 +101,12 @@ impl Names {
 
     pub(super) fn kind_table(&self) -> Value {
         let kinds = self.kinds.iter();
-        kinds
-            .map(|(kind, all)| json!({"kind": kind, "operations": all}))
-            .collect()
+        kinds.map(|(kind, all)| json!({"kind": kind, "operations": all})).collect()
     }
 
     pub(super) fn rename_table(&self) -> Value {
         let labels = self.renames.iter();
-        labels
-            .map(|label| json!({"key": self.rename(label), "value": label}))
-            .collect()
+        labels.map(|label| json!({"key": self.rename(label), "value": label})).collect()
     }
 
     /// Every counter, once for each GPU.

@@ -53,9 +53,7 @@ impl Records<'_> {
 
     pub(super) fn markers(&self, chunk: &Run) -> Vec<Value> {
         let markers = chunk.markers.iter();
-        markers
-            .map(|m| record!(self, m, Marker::domain(self.rocm7), m.operation(self.rocm7)))
-            .collect()
+        markers.map(|m| record!(self, m, Marker::domain(self.rocm7), m.operation(self.rocm7))).collect()
     }
 
     pub(super) fn copies(&self, chunk: &Run) -> Vec<Value> {

@@ -85,8 +85,7 @@ impl<'a> ProcessWriter<'a> {
             tags.push(("schema_creation_time", "2026-01-01 00:00:00"));
         }
         for (tag, value) in tags {
-            self.tables
-                .insert("metadata", row![tag: tag, value: value])?;
+            self.tables.insert("metadata", row![tag: tag, value: value])?;
         }
         Ok(())
     }
@@ -101,11 +100,7 @@ impl<'a> ProcessWriter<'a> {
                 version: "synthetic", hardware_name: "x86_64", domain_name: "(none)",
             ],
         )?;
-        let (start, end) = if self.options.early {
-            (0, 0)
-        } else {
-            run.span()
-        };
+        let (start, end) = if self.options.early { (0, 0) } else { run.span() };
         let variables = run.environment.iter();
         let environment: Map<_, _> = variables.map(|(k, v)| (k.clone(), json!(v))).collect();
         self.tables.insert(
@@ -181,11 +176,7 @@ impl<'a> ProcessWriter<'a> {
 
     pub(super) fn agent(&self, device: Device) -> u64 {
         let (node_id, logical) = agent::indexes(&self.head.agents, device);
-        if self.options.is_systems() {
-            logical + 1
-        } else {
-            node_id
-        }
+        if self.options.is_systems() { logical + 1 } else { node_id }
     }
 
     pub(super) fn string(&mut self, text: &str) -> Result<u64> {
@@ -202,11 +193,7 @@ impl<'a> ProcessWriter<'a> {
             return Ok(id);
         }
         let systems = self.options.is_systems();
-        let id = if systems {
-            self.threads.len() as u64 + 1
-        } else {
-            tid
-        };
+        let id = if systems { self.threads.len() as u64 + 1 } else { tid };
         self.threads.insert(tid, id);
         if !self.head.unlisted.threads.contains(&tid) {
             let name = systems.then(|| format!("Thread {tid}"));
@@ -233,10 +220,7 @@ impl<'a> ProcessWriter<'a> {
 
     fn named(&mut self, table: &'static str, id: u64, name: Option<String>) -> Result<u64> {
         if let Some(name) = &name {
-            self.tables.insert(
-                table,
-                row![id: id, nid: self.nid, pid: self.pid, name: name],
-            )?;
+            self.tables.insert(table, row![id: id, nid: self.nid, pid: self.pid, name: name])?;
         }
         Ok(id)
     }
@@ -268,10 +252,7 @@ impl<'a> ProcessWriter<'a> {
         if let Some((.., id)) = listed.find(|(info, at, _)| info.name == name && *at == instance) {
             return Ok(*id);
         }
-        let info = CounterInfo {
-            device,
-            ..CounterInfo::new(name)
-        };
+        let info = CounterInfo { device, ..CounterInfo::new(name) };
         self.add_counter(info, instance)
     }
 
@@ -279,33 +260,31 @@ impl<'a> ProcessWriter<'a> {
     pub(super) fn metric(&mut self, name: &str, units: &str, device: Device) -> Result<u64> {
         let device = Some(device);
         let mut listed = self.counters.iter();
-        if let Some((.., id)) = listed.find(|(info, ..)| info.name == name && info.device == device)
-        {
+        if let Some((.., id)) = listed.find(|(info, ..)| info.name == name && info.device == device) {
             return Ok(*id);
         }
-        let info = CounterInfo {
-            device,
-            units: units.into(),
-            block: String::new(),
-            ..CounterInfo::new(name)
-        };
+        let info =
+            CounterInfo { device, units: units.into(), block: String::new(), ..CounterInfo::new(name) };
         self.add_counter(info, None)
     }
 
     fn add_counter(&mut self, info: CounterInfo, instance: Option<u64>) -> Result<u64> {
         let id = info.id.unwrap_or(self.counters.len() as u64 + 1);
         let origin = instance.map(|_| 0_u64);
-        self.tables.insert("info_pmc", row![
-            id: id, nid: self.nid, pid: self.pid,
-            agent_id: info.device.map(|device| self.agent(device)),
-            target_arch: info.device.map_or("GPU", Device::type_name),
-            event_code: 0_u64, instance_id: 0_u64, name: &info.name, symbol: &info.symbol,
-            description: &info.name, long_description: "", component: "rocm", units: &info.units,
-            value_type: "ABS", block: &info.block, expression: &info.expression,
-            is_constant: 0_u64, is_derived: u64::from(!info.expression.is_empty()),
-            spm_support: u64::from(instance.is_some()), xcc: origin, shader_engine: origin,
-            instance: instance,
-        ])?;
+        self.tables.insert(
+            "info_pmc",
+            row![
+                id: id, nid: self.nid, pid: self.pid,
+                agent_id: info.device.map(|device| self.agent(device)),
+                target_arch: info.device.map_or("GPU", Device::type_name),
+                event_code: 0_u64, instance_id: 0_u64, name: &info.name, symbol: &info.symbol,
+                description: &info.name, long_description: "", component: "rocm", units: &info.units,
+                value_type: "ABS", block: &info.block, expression: &info.expression,
+                is_constant: 0_u64, is_derived: u64::from(!info.expression.is_empty()),
+                spm_support: u64::from(instance.is_some()), xcc: origin, shader_engine: origin,
+                instance: instance,
+            ],
+        )?;
         self.counters.push((info, instance, id));
         Ok(id)
     }

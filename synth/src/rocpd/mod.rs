@@ -35,24 +35,15 @@ pub struct Rocpd {
 impl Rocpd {
     /// Schema 3.0.`patch`, from rocprofv3.
     pub fn schema(patch: u8) -> Self {
-        Self {
-            patch,
-            ..Self::default()
-        }
+        Self { patch, ..Self::default() }
     }
 
     pub fn systems() -> Self {
-        Self {
-            producer: Producer::Systems,
-            ..Self::default()
-        }
+        Self { producer: Producer::Systems, ..Self::default() }
     }
 
     pub fn early_systems() -> Self {
-        Self {
-            early: true,
-            ..Self::systems()
-        }
+        Self { early: true, ..Self::systems() }
     }
 
     /// Writes `<pid>_results.db`, or for rocprofiler-systems `rocpd-<pid>.db`.

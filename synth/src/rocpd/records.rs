@@ -24,9 +24,7 @@ impl ProcessWriter<'_> {
         run.dispatches.iter().try_for_each(|d| self.dispatch(d))?;
         run.copies.iter().try_for_each(|copy| self.copy(copy))?;
         self.graph_launches(run)?;
-        run.allocations
-            .iter()
-            .try_for_each(|a| self.allocation(a))?;
+        run.allocations.iter().try_for_each(|a| self.allocation(a))?;
         run.regions.iter().try_for_each(|r| self.any_region(r))?;
         self.series(&run.series)
     }
@@ -59,11 +57,7 @@ impl ProcessWriter<'_> {
 
     /// The event of GPU work, which rocprofv3 makes its own parent.
     fn work_event(&mut self, category: &'static str, correlation: u64) -> Result<u64> {
-        let parent = if self.options.is_systems() {
-            0
-        } else {
-            correlation
-        };
+        let parent = if self.options.is_systems() { 0 } else { correlation };
         self.event(self.category(category), correlation, parent, "{}")
     }
 
@@ -93,10 +87,7 @@ impl ProcessWriter<'_> {
 
     fn sample(&mut self, event: u64, track: &str, thread: Option<u64>, at: i64) -> Result<u64> {
         let track = self.track(thread, track)?;
-        self.tables.insert(
-            "sample",
-            row![track_id: track, timestamp: at, event_id: event],
-        )
+        self.tables.insert("sample", row![track_id: track, timestamp: at, event_id: event])
     }
 
     /// `spm` is the sample and the instance of a streaming counter's value.
@@ -146,12 +137,7 @@ impl ProcessWriter<'_> {
         let extdata = region.extdata.as_ref();
         let extdata = extdata.map_or_else(|| "{}".into(), ToString::to_string);
         let event = self.event(&region.category, region.correlation, 0, &extdata)?;
-        self.region(
-            event,
-            &region.name,
-            region.thread,
-            (region.start, region.end),
-        )?;
+        self.region(event, &region.name, region.thread, (region.start, region.end))?;
         if let Some((name, value)) = &region.pmc {
             let pmc = self.counter(name, None, None)?;
             self.value(event, pmc, *value, None)?;
@@ -180,15 +166,18 @@ impl ProcessWriter<'_> {
         let (tid, region) = (self.thread(d.thread)?, self.string(&d.rename)?);
         let (queue, stream) = (self.queue(d.queue)?, self.stream(d.stream)?);
         let (workgroup, grid) = (d.workgroup.map(u64::from), d.grid.map(u64::from));
-        self.tables.insert("kernel_dispatch", row![
-            id: id, nid: self.nid, pid: self.pid, tid: tid, agent_id: self.agent(d.device),
-            kernel_id: d.kernel_id, dispatch_id: d.id, queue_id: queue, stream_id: stream,
-            graph_exec_id: d.graph_exec, graph_node_id: d.graph_node, start: d.start, end: d.end,
-            private_segment_size: d.scratch, group_segment_size: d.lds,
-            workgroup_size_x: workgroup[0], workgroup_size_y: workgroup[1],
-            workgroup_size_z: workgroup[2], grid_size_x: grid[0], grid_size_y: grid[1],
-            grid_size_z: grid[2], region_name_id: region, event_id: event,
-        ])
+        self.tables.insert(
+            "kernel_dispatch",
+            row![
+                id: id, nid: self.nid, pid: self.pid, tid: tid, agent_id: self.agent(d.device),
+                kernel_id: d.kernel_id, dispatch_id: d.id, queue_id: queue, stream_id: stream,
+                graph_exec_id: d.graph_exec, graph_node_id: d.graph_node, start: d.start, end: d.end,
+                private_segment_size: d.scratch, group_segment_size: d.lds,
+                workgroup_size_x: workgroup[0], workgroup_size_y: workgroup[1],
+                workgroup_size_z: workgroup[2], grid_size_x: grid[0], grid_size_y: grid[1],
+                grid_size_z: grid[2], region_name_id: region, event_id: event,
+            ],
+        )
     }
 
     fn spm(&mut self, event: u64, dispatch: &Dispatch) -> Result<()> {
@@ -209,10 +198,7 @@ impl ProcessWriter<'_> {
         }
         let mut launches = BTreeMap::new();
         for dispatch in run.dispatches.iter().filter(|d| d.graph_exec != 0) {
-            launches
-                .entry(dispatch.correlation)
-                .or_insert((dispatch, 0_u64))
-                .1 += 1;
+            launches.entry(dispatch.correlation).or_insert((dispatch, 0_u64)).1 += 1;
         }
         for call in &run.calls {
             let Some((first, count)) = launches.remove(&call.correlation) else {
@@ -236,12 +222,15 @@ impl ProcessWriter<'_> {
         let event = self.work_event("MEMORY_COPY", copy.correlation)?;
         let (tid, stream) = (self.thread(copy.thread)?, self.stream(copy.stream)?);
         let name = self.string(copy.direction.operation())?;
-        self.tables.insert("memory_copy", row![
-            nid: self.nid, pid: self.pid, tid: tid, start: copy.start, end: copy.end,
-            name_id: name, dst_agent_id: self.agent(copy.destination), dst_address: DEVICE_BUFFER,
-            src_agent_id: self.agent(copy.source), src_address: HOST_BUFFER, size: copy.bytes,
-            stream_id: stream, graph_exec_id: 0_u64, graph_node_id: 0_u64, event_id: event,
-        ])?;
+        self.tables.insert(
+            "memory_copy",
+            row![
+                nid: self.nid, pid: self.pid, tid: tid, start: copy.start, end: copy.end,
+                name_id: name, dst_agent_id: self.agent(copy.destination), dst_address: DEVICE_BUFFER,
+                src_agent_id: self.agent(copy.source), src_address: HOST_BUFFER, size: copy.bytes,
+                stream_id: stream, graph_exec_id: 0_u64, graph_node_id: 0_u64, event_id: event,
+            ],
+        )?;
         Ok(())
     }
 

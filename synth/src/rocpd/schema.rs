@@ -16,10 +16,7 @@ const TABLES: &[(&str, &str)] = &[
         "nid, ppid, pid, init BIGINT, fini BIGINT, start BIGINT, end BIGINT, command TEXT,
          environment JSONB, extdata JSONB",
     ),
-    (
-        "info_thread",
-        "nid, ppid, pid, tid, name TEXT, start BIGINT, end BIGINT, extdata JSONB",
-    ),
+    ("info_thread", "nid, ppid, pid, tid, name TEXT, start BIGINT, end BIGINT, extdata JSONB"),
     (
         "info_agent",
         "nid, pid, type TEXT, absolute_index, logical_index, type_index, uuid, name TEXT,
@@ -51,23 +48,14 @@ const TABLES: &[(&str, &str)] = &[
         "category_id, stack_id, parent_stack_id, correlation_id, call_stack JSONB,
          line_info JSONB, extdata JSONB",
     ),
-    (
-        "arg",
-        "event_id, position, type TEXT, name TEXT, value TEXT, extdata JSONB",
-    ),
+    ("arg", "event_id, position, type TEXT, name TEXT, value TEXT, extdata JSONB"),
     (
         "pmc_event",
         "event_id, 3:sample_id, pmc_id, value REAL, 3-4:xcc, 3-4:shader_engine, 3-4:instance,
          extdata JSONB",
     ),
-    (
-        "region",
-        "nid, pid, tid, start BIGINT, end BIGINT, name_id, event_id, extdata JSONB",
-    ),
-    (
-        "sample",
-        "track_id, timestamp BIGINT, event_id, extdata JSONB",
-    ),
+    ("region", "nid, pid, tid, start BIGINT, end BIGINT, name_id, event_id, extdata JSONB"),
+    ("sample", "track_id, timestamp BIGINT, event_id, extdata JSONB"),
     (
         "kernel_dispatch",
         "nid, pid, tid, agent_id, kernel_id, dispatch_id, queue_id, stream_id, 2:graph_exec_id,

@@ -70,12 +70,7 @@ pub(super) struct Tables<'a> {
 
 impl<'a> Tables<'a> {
     pub(super) fn new(db: &'a Connection, suffix: &'a str, patch: u8) -> Self {
-        Self {
-            db,
-            suffix,
-            patch,
-            inserts: HashMap::new(),
-        }
+        Self { db, suffix, patch, inserts: HashMap::new() }
     }
 
     /// Inserts a row and returns its id, or 0 if the id was taken. All rows of a table must

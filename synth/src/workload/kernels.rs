@@ -14,14 +14,7 @@ pub(super) struct Spec {
 }
 
 fn light(name: String, ns: i64, workgroups: u32) -> Spec {
-    Spec {
-        name,
-        ns,
-        workgroups,
-        registers: (24, 0, 32),
-        lds: 0,
-        launcher: "hipLaunchKernel",
-    }
+    Spec { name, ns, workgroups, registers: (24, 0, 32), lds: 0, launcher: "hipLaunchKernel" }
 }
 
 pub(super) fn gemm(layout: &str, tile: &str, ns: i64) -> Spec {
@@ -62,10 +55,7 @@ pub(super) fn rowwise(function: &str, ns: i64) -> Spec {
         "void at::native::{function}<c10::BFloat16, float>(int, float, c10::BFloat16 const*, \
          c10::BFloat16 const*, float*, float*, c10::BFloat16*)"
     );
-    Spec {
-        lds: 512,
-        ..light(name, ns, 2048)
-    }
+    Spec { lds: 512, ..light(name, ns, 2048) }
 }
 
 pub(super) fn all_reduce(ns: i64) -> Spec {
@@ -113,12 +103,7 @@ pub(super) fn backward_layer() -> Vec<Spec> {
 
 /// Kernels too short to hide the cost of launching them.
 pub(super) fn optimizer() -> Vec<Spec> {
-    let functors = [
-        "MulFunctor",
-        "AddcmulFunctor",
-        "SqrtFunctor",
-        "AddcdivFunctor",
-    ];
+    let functors = ["MulFunctor", "AddcmulFunctor", "SqrtFunctor", "AddcdivFunctor"];
     functors.map(|name| elementwise(name, 7_000)).into()
 }
 
@@ -128,10 +113,7 @@ pub(super) fn variety() -> Vec<Spec> {
     for variant in 1..=50 {
         let tile = format!("{}x{}x64", 32 * (1 + variant % 8), 32 * (1 + variant / 8));
         specs.push(gemm("Ailk_Bljk", &tile, 4_000 * variant));
-        specs.push(elementwise(
-            &format!("FusedFunctor{variant}"),
-            20_000 + 900 * variant,
-        ));
+        specs.push(elementwise(&format!("FusedFunctor{variant}"), 20_000 + 900 * variant));
     }
     for spec in &mut specs {
         spec.ns = 1_500 + spec.ns / 8;

@@ -41,12 +41,7 @@ pub struct LargeCounters {
 
 impl Large {
     pub fn new(dispatches: u64) -> Self {
-        Self {
-            seed: DEFAULT_SEED,
-            ranks: 1,
-            dispatches,
-            marker_depth: 0,
-        }
+        Self { seed: DEFAULT_SEED, ranks: 1, dispatches, marker_depth: 0 }
     }
 
     /// Writes each rank under `dir/<hostname>/`, and returns the only rank's file, or `dir`.
@@ -69,11 +64,7 @@ impl LargeCounters {
     pub const ROWS_PER_DISPATCH: u64 = 400;
 
     pub fn new(rows: u64) -> Self {
-        Self {
-            seed: DEFAULT_SEED,
-            ranks: 1,
-            rows,
-        }
+        Self { seed: DEFAULT_SEED, ranks: 1, rows }
     }
 
     /// Writes each rank under `dir/<hostname>/`, and returns the only rank's file, or `dir`.
@@ -95,11 +86,7 @@ impl LargeCounters {
         const PROBE_DISPATCHES: u64 = 2_000;
         let write = |dispatches: u64| {
             let rows = dispatches.saturating_mul(Self::ROWS_PER_DISPATCH);
-            Self {
-                seed,
-                ..Self::new(rows)
-            }
-            .write(Format::Csv, &dir)
+            Self { seed, ..Self::new(rows) }.write(Format::Csv, &dir)
         };
         let probe_bytes = fs::metadata(write(PROBE_DISPATCHES)?)?.len();
         write(bytes.div_ceil(probe_bytes / PROBE_DISPATCHES))
@@ -128,16 +115,9 @@ impl<'a> Process<'a> {
         let mut head = rank_process("./synthetic-large", rank, settings.ranks);
         if values != Values::None {
             head.counters_only = true;
-            head.environment
-                .retain(|(name, _)| name != "ROCPROF_KERNEL_TRACE");
+            head.environment.retain(|(name, _)| name != "ROCPROF_KERNEL_TRACE");
         }
-        let mut process = Self {
-            settings,
-            rank,
-            values,
-            specs: kernels::variety(),
-            head,
-        };
+        let mut process = Self { settings, rank, values, specs: kernels::variety(), head };
         // The head needs the kernels and the end time, which a dry run supplies.
         let end = process.simulate(Values::None, &mut |_| Ok(()))?;
         process.head.kernels = end.run.kernels;
@@ -145,17 +125,8 @@ impl<'a> Process<'a> {
         Ok(process)
     }
 
-    fn simulate(
-        &self,
-        values: Values,
-        visit: &mut dyn FnMut(&Run) -> Result<()>,
-    ) -> Result<Timeline> {
-        let Large {
-            seed,
-            dispatches,
-            marker_depth,
-            ..
-        } = *self.settings;
+    fn simulate(&self, values: Values, visit: &mut dyn FnMut(&Run) -> Result<()>) -> Result<Timeline> {
+        let Large { seed, dispatches, marker_depth, .. } = *self.settings;
         let mut t = Timeline::new(self.head.clone(), seed, self.rank, BASE_NS);
         let all_reduce = kernels::all_reduce(120_000);
         let mut open_ranges = Vec::new();
@@ -236,17 +207,10 @@ fn counters(dispatch: &Dispatch, values: Values) -> Vec<Counter> {
         ("TCC_MISS", 128, misses),
     ];
     let counter = |(name, instances, total): (&str, u64, u64)| {
-        let count = if values == Values::Summed {
-            1
-        } else {
-            instances
-        };
+        let count = if values == Values::Summed { 1 } else { instances };
         // These shares add up to the total exactly.
         let share = |instance| ((total + instance) / count) as f64;
-        Counter {
-            name: name.into(),
-            instances: (0..count).map(share).collect(),
-        }
+        Counter { name: name.into(), instances: (0..count).map(share).collect() }
     };
     totals.map(counter).into()
 }

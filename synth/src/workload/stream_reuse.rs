@@ -23,10 +23,7 @@ pub struct StreamReuse {
 
 impl Default for StreamReuse {
     fn default() -> Self {
-        Self {
-            seed: DEFAULT_SEED,
-            ranks: 1,
-        }
+        Self { seed: DEFAULT_SEED, ranks: 1 }
     }
 }
 

@@ -60,9 +60,7 @@ impl Timeline {
 
     pub(super) fn call(&mut self, name: &str, ns: i64) -> Range<i64> {
         let time = self.spend(ns);
-        self.run
-            .call(name, time.start, time.end)
-            .thread(self.thread);
+        self.run.call(name, time.start, time.end).thread(self.thread);
         time
     }
 
@@ -90,11 +88,7 @@ impl Timeline {
         let (vgprs, accum_vgprs, sgprs) = spec.registers;
         let id = lane as u64 + 1;
         let dispatch = self.run.launch(&spec.name, call, time).via(spec.launcher);
-        let dispatch = dispatch
-            .thread(self.thread)
-            .gpu(self.gpu)
-            .queue(id)
-            .stream(id);
+        let dispatch = dispatch.thread(self.thread).gpu(self.gpu).queue(id).stream(id);
         dispatch
             .shape([spec.workgroups * 256, 1, 1], [256, 1, 1])
             .registers(vgprs, accum_vgprs, sgprs)

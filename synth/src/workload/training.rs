@@ -32,12 +32,7 @@ pub struct Training {
 
 impl Default for Training {
     fn default() -> Self {
-        Self {
-            seed: DEFAULT_SEED,
-            ranks: 1,
-            steps: 6,
-            base_ns: BASE_NS,
-        }
+        Self { seed: DEFAULT_SEED, ranks: 1, steps: 6, base_ns: BASE_NS }
     }
 }
 
@@ -104,10 +99,7 @@ fn forward(t: &mut Timeline) {
     for _ in 0..LAYERS {
         t.range("layer", |t| layer(t, &specs));
     }
-    t.launch(
-        Lane::Compute,
-        &kernels::rowwise("cunn_SoftMaxForward", 96_000),
-    );
+    t.launch(Lane::Compute, &kernels::rowwise("cunn_SoftMaxForward", 96_000));
 }
 
 fn backward(t: &mut Timeline) {
@@ -158,9 +150,7 @@ fn replay_graph(t: &mut Timeline) {
 
 fn allocate(t: &mut Timeline, address: u64, bytes: u64) {
     let call = t.call("hipMalloc", 240_000);
-    t.run
-        .alloc(address, bytes, call.start + 2_000, call.end - 2_000)
-        .gpu(t.gpu);
+    t.run.alloc(address, bytes, call.start + 2_000, call.end - 2_000).gpu(t.gpu);
 }
 
 fn free(t: &mut Timeline, address: u64) {

@@ -24,22 +24,13 @@ fn assert_healthy(run: &Run) {
         assert!(drained.insert(dispatch.queue, dispatch.end) < Some(dispatch.start));
     }
     for launch in run.calls.iter().filter(|call| call.name.contains("Launch")) {
-        assert!(
-            run.dispatches
-                .iter()
-                .any(|d| d.correlation == launch.correlation)
-        );
+        assert!(run.dispatches.iter().any(|d| d.correlation == launch.correlation));
     }
 }
 
 #[test]
 fn workloads_are_healthy_and_follow_their_seed() {
-    let training = |seed| Training {
-        seed,
-        ranks: 9,
-        steps: 2,
-        base_ns: Training::BEYOND_F64_NS,
-    };
+    let training = |seed| Training { seed, ranks: 9, steps: 2, base_ns: Training::BEYOND_F64_NS };
     let runs = training(5).runs();
     runs.iter().for_each(assert_healthy);
     assert_eq!(runs, training(5).runs());
@@ -52,17 +43,9 @@ fn workloads_are_healthy_and_follow_their_seed() {
 
 #[test]
 fn bubbles_fall_inside_launches() {
-    let workload = GraphBubbles {
-        kernels: 11,
-        iterations: 6,
-        bubble_every: 4,
-        ..GraphBubbles::default()
-    };
+    let workload = GraphBubbles { kernels: 11, iterations: 6, bubble_every: 4, ..GraphBubbles::default() };
     let run = workload.run();
-    let pairs = run
-        .dispatches
-        .windows(2)
-        .filter(|p| p[0].correlation == p[1].correlation);
+    let pairs = run.dispatches.windows(2).filter(|p| p[0].correlation == p[1].correlation);
     let gaps = pairs.map(|pair| pair[1].start - pair[0].end);
     let bubbles: Vec<_> = gaps.filter(|&gap| gap >= 2_000).collect();
     // Every fourth of 6 × 10 gaps.
@@ -80,21 +63,12 @@ fn each_dispatch_has_a_new_stream_though_pointers_repeat() {
 #[test]
 fn a_large_trace_spans_chunks() {
     let dir = tempdir().unwrap();
-    let large = Large {
-        marker_depth: 7,
-        ..Large::new(1_100)
-    };
+    let large = Large { marker_depth: 7, ..Large::new(1_100) };
     let path = large.write(Format::Rocpd, &dir).unwrap();
     assert_eq!(count(&path, "kernels"), "1100");
-    assert_eq!(
-        count(&path, "regions WHERE name LIKE 'hip%Launch%'"),
-        "1100"
-    );
+    assert_eq!(count(&path, "regions WHERE name LIKE 'hip%Launch%'"), "1100");
     assert_eq!(count(&path, "regions WHERE name LIKE 'roctx%'"), "1100");
-    assert_eq!(
-        count(&path, "(SELECT DISTINCT stack_id FROM regions)"),
-        "2200"
-    );
+    assert_eq!(count(&path, "(SELECT DISTINCT stack_id FROM regions)"), "2200");
 
     let csv = fs::read_to_string(large.write(Format::Csv, &dir).unwrap()).unwrap();
     let end = ask(&path, "\"end\"", "kernels WHERE dispatch_id = 1100");
@@ -111,10 +85,7 @@ fn large_counters_have_the_same_sums_in_rocpd_and_csv() {
     assert_eq!(count(&path, right), "10");
 
     let csv = fs::read_to_string(counters.write(Format::Csv, &dir).unwrap()).unwrap();
-    let values = csv
-        .lines()
-        .skip(1)
-        .map(|line| line.rsplit(',').nth(2).unwrap());
+    let values = csv.lines().skip(1).map(|line| line.rsplit(',').nth(2).unwrap());
     let sum: f64 = values.map(|value| value.parse::<f64>().unwrap()).sum();
     let expected = ask(&path, "n", "(SELECT sum(value) n FROM rocpd_pmc_event)");
     assert_eq!(sum, expected.parse::<f64>().unwrap());

@@ -1,0 +1,3 @@
+//! The checks that hold for any healthy capture.
+
+pub(super) mod has_records;

@@ -1,0 +1,152 @@
+//! What a check is. A new one is a file with a [`Builtin`], and a line in `builtins.rs`.
+
+use std::sync::OnceLock;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use super::finding::Finding;
+use super::rules::Entry;
+use crate::analysis::launches::Launches;
+use crate::error::{Error, Result};
+use crate::output::shorten::shorten;
+use crate::read::Trace;
+use crate::trace::{ByName, ProcessTrace, Want};
+
+/// A check that rule files can `use`.
+pub(crate) struct Builtin {
+    pub id: &'static str,
+    /// Whether it runs on every capture.
+    pub is_default: bool,
+    /// Whether it takes `kernel`, and then looks only at [`Subject::dispatch_rows`].
+    pub on_dispatches: bool,
+    /// What it verifies, and when it warns or fails.
+    pub about: &'static str,
+    /// Each key with its meaning and default.
+    pub settings: &'static [(&'static str, &'static str)],
+    /// Reads the settings. The entry is empty when the check runs by default.
+    pub build: fn(&Entry) -> Result<Box<dyn Check>>,
+}
+
+/// One process, as a check sees it. It derefs to the [`ProcessTrace`].
+pub(crate) struct Subject<'a> {
+    /// The whole capture, for the files behind this process.
+    pub capture: &'a Trace,
+    pub trace: &'a ProcessTrace,
+    pub(super) kernels: Option<ByName<bool>>,
+    pub(super) launches: &'a OnceLock<Launches>,
+}
+
+impl std::ops::Deref for Subject<'_> {
+    type Target = ProcessTrace;
+
+    fn deref(&self) -> &ProcessTrace {
+        self.trace
+    }
+}
+
+impl Subject<'_> {
+    /// Whether the rule has a `kernel` pattern.
+    pub fn is_narrowed(&self) -> bool {
+        self.kernels.is_some()
+    }
+
+    /// Whether a dispatch row matches the rule's `kernel` pattern.
+    #[inline]
+    pub fn includes(&self, row: usize) -> bool {
+        self.kernels.as_ref().is_none_or(|kernels| kernels.at(self.trace.dispatches.name.at(row)))
+    }
+
+    /// The dispatch rows that match the rule's `kernel` pattern.
+    pub fn dispatch_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.trace.dispatches.len()).filter(|row| self.includes(*row))
+    }
+
+    /// Built once for all checks. Want [`Launches::want`].
+    pub fn launches(&self) -> &Launches {
+        self.launches.get_or_init(|| Launches::new(&self.trace.calls))
+    }
+
+    /// `dispatch 17 (gemm)`. Want the dispatches' `dispatch_id` and `name`.
+    pub fn describe_dispatch(&self, row: usize) -> String {
+        let dispatches = &self.trace.dispatches;
+        let name = shorten(self.trace.names.text(dispatches.name.at(row)), 48);
+        match dispatches.dispatch_id.get(row) {
+            Some(id) => format!("dispatch {id} ({name})"),
+            None => format!("dispatch row {} ({name})", row + 1),
+        }
+    }
+}
+
+/// What a process contributes to a check of all processes together. It may cross machines.
+pub(crate) type Evidence = Box<RawValue>;
+
+/// Whether a check judges each process, all of them together, or as its rule says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scopes {
+    Process,
+    All,
+    Either,
+}
+
+/// A check with its settings. One that can judge all processes together usually implements
+/// [`Pooled`] instead.
+pub(crate) trait Check: Send + Sync {
+    fn want(&self) -> Want;
+
+    fn judge(&self, subject: &Subject) -> Result<Finding>;
+
+    fn scopes(&self) -> Scopes {
+        Scopes::Process
+    }
+
+    fn gather(&self, _subject: &Subject) -> Result<Evidence> {
+        Ok(Evidence::default())
+    }
+
+    /// Takes each process's evidence, in process order.
+    fn judge_all(&self, _evidence: Vec<Evidence>, _capture: &Trace) -> Result<Finding> {
+        Err(Error::usage("this check judges each process on its own"))
+    }
+}
+
+/// A check that reduces each process to facts that merge, and so serves both scopes.
+pub(crate) trait Pooled: Send + Sync {
+    type Facts: Default + Serialize + DeserializeOwned;
+    const SCOPES: Scopes = Scopes::Either;
+
+    fn want(&self) -> Want;
+    fn facts(&self, subject: &Subject) -> Result<Self::Facts>;
+    fn merge(&self, all: &mut Self::Facts, more: Self::Facts);
+    fn judge(&self, facts: Self::Facts) -> Finding;
+}
+
+/// Makes a [`Pooled`] check a [`Check`]: `Box::new(Pool(check))`.
+pub(crate) struct Pool<T>(pub T);
+
+impl<T: Pooled> Check for Pool<T> {
+    fn want(&self) -> Want {
+        self.0.want()
+    }
+
+    fn judge(&self, subject: &Subject) -> Result<Finding> {
+        Ok(self.0.judge(self.0.facts(subject)?))
+    }
+
+    fn scopes(&self) -> Scopes {
+        T::SCOPES
+    }
+
+    fn gather(&self, subject: &Subject) -> Result<Evidence> {
+        serde_json::value::to_raw_value(&self.0.facts(subject)?).map_err(Error::usage)
+    }
+
+    fn judge_all(&self, evidence: Vec<Evidence>, _capture: &Trace) -> Result<Finding> {
+        let mut all = T::Facts::default();
+        for facts in evidence {
+            self.0.merge(&mut all, serde_json::from_str(facts.get()).map_err(Error::usage)?);
+        }
+        Ok(self.0.judge(all))
+    }
+}

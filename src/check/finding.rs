@@ -1,0 +1,121 @@
+//! What one check says about one process, or about all of them together.
+
+use std::fmt::{self, Display};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// A failed check shows this many of the rows at fault.
+pub(crate) const MOST_EXAMPLES: usize = 5;
+
+/// The outcome of one check, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// It held.
+    Pass,
+    /// There was nothing to judge.
+    Skip,
+    /// Something is off, but the numbers can still be used.
+    Warn,
+    /// It did not hold.
+    Fail,
+}
+
+impl Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Pass => "pass",
+            Self::Skip => "skip",
+            Self::Warn => "warn",
+            Self::Fail => "fail",
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Finding {
+    pub status: Status,
+    /// One sentence, with figures, that starts in lower case. A pass says what was looked at.
+    pub message: String,
+    pub expected: Option<String>,
+    pub actual: Option<String>,
+    pub examples: Vec<String>,
+    /// The likely cause, and what to do about it.
+    pub advice: Option<String>,
+    /// For programs.
+    pub figures: Map<String, Value>,
+}
+
+impl Finding {
+    pub fn new(status: Status, message: impl Into<String>) -> Self {
+        Self {
+            status,
+            message: message.into(),
+            expected: None,
+            actual: None,
+            examples: Vec::new(),
+            advice: None,
+            figures: Map::new(),
+        }
+    }
+
+    pub fn pass(message: impl Into<String>) -> Self {
+        Self::new(Status::Pass, message)
+    }
+
+    pub fn skip(message: impl Into<String>) -> Self {
+        Self::new(Status::Skip, message)
+    }
+
+    pub fn warn(message: impl Into<String>) -> Self {
+        Self::new(Status::Warn, message)
+    }
+
+    pub fn fail(message: impl Into<String>) -> Self {
+        Self::new(Status::Fail, message)
+    }
+
+    pub fn compared(self, expected: impl Display, actual: impl Display) -> Self {
+        Self { expected: Some(expected.to_string()), actual: Some(actual.to_string()), ..self }
+    }
+
+    pub fn examples(mut self, examples: impl IntoIterator<Item = String>) -> Self {
+        self.examples.extend(examples.into_iter().take(MOST_EXAMPLES));
+        self
+    }
+
+    pub fn advice(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+
+    /// Times are nanoseconds, under a key that ends in `_ns`.
+    pub fn figure(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.figures.insert(key.to_owned(), value.into());
+        self
+    }
+}
+
+/// Counts the rows at fault, and describes the first few.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Offenders {
+    pub count: u64,
+    pub examples: Vec<String>,
+}
+
+impl Offenders {
+    #[inline]
+    pub fn add(&mut self, describe: impl FnOnce() -> String) {
+        self.count += 1;
+        if self.examples.len() < MOST_EXAMPLES {
+            self.examples.push(describe());
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        self.examples.extend(other.examples);
+        self.examples.truncate(MOST_EXAMPLES);
+    }
+}

@@ -1,0 +1,20 @@
+//! Checks, rule files and verdicts.
+
+mod builtins;
+mod capture;
+mod definition;
+mod finding;
+mod plan;
+mod report;
+pub(crate) mod rules;
+mod run;
+
+pub use self::finding::Status;
+pub use self::report::{Outcome, Report, Verdict};
+#[allow(unused_imports)]
+pub(crate) use self::{
+    builtins::BUILTINS,
+    definition::{Builtin, Check, Evidence, Pool, Pooled, Scopes, Subject},
+    finding::{Finding, Offenders},
+    plan::{COMMON_KEYS, Options, Plan, Rule},
+};

@@ -1,0 +1,172 @@
+//! Which checks run: the default ones and those of the rule files.
+
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::builtins::BUILTINS;
+use super::definition::{Builtin, Check, Scopes};
+use super::rules::{self, Entry};
+use crate::error::{Error, Result, suggestion};
+use crate::read::stream;
+
+/// The keys that every `[[check]]` may have, with their meaning.
+pub(crate) const COMMON_KEYS: [(&str, &str); 5] = [
+    ("use", "the built-in check"),
+    ("id", "the name in reports and for --only; by default the built-in's"),
+    ("description", "a note for readers of the rule file"),
+    ("scope", "\"process\" (default) judges each process; \"all\" judges them together"),
+    ("severity", "\"warn\" turns a failure into a warning; \"fail\" turns a warning into a failure"),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Scope {
+    Process,
+    All,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Severity {
+    Warn,
+    Fail,
+}
+
+/// A check, ready to run.
+pub(crate) struct Rule {
+    pub id: String,
+    pub check: Box<dyn Check>,
+    pub kernel: Option<Regex>,
+    /// Judges all processes together.
+    pub pooled: bool,
+    pub severity: Option<Severity>,
+    /// The user asked for it, so having nothing to judge is inconclusive.
+    pub required: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    pub rule_files: Vec<PathBuf>,
+    pub no_defaults: bool,
+    pub only: Vec<String>,
+    pub skip: Vec<String>,
+}
+
+pub(crate) struct Plan {
+    pub rules: Vec<Rule>,
+}
+
+fn builtin(id: &str) -> Option<&'static Builtin> {
+    BUILTINS.iter().copied().find(|builtin| builtin.id == id)
+}
+
+impl Rule {
+    fn new(builtin: &Builtin, entry: &Entry) -> Result<Self> {
+        let keys = builtin.settings.iter().chain(&COMMON_KEYS).map(|(key, _)| *key);
+        entry.allow_only(
+            &keys.chain(builtin.on_dispatches.then_some("kernel")).collect::<Vec<_>>(),
+            builtin.id,
+        )?;
+        let check = (builtin.build)(entry)?;
+        let wrong_scope = |how: &str| Err(entry.key_error("scope", format!("{} judges {how}", builtin.id)));
+        let pooled = match (check.scopes(), entry.get("scope")?) {
+            (Scopes::Process, Some(Scope::All)) => return wrong_scope("each process on its own"),
+            (Scopes::All, Some(Scope::Process)) => return wrong_scope("all processes together"),
+            (scopes, scope) => scopes == Scopes::All || scope == Some(Scope::All),
+        };
+        let id = entry.get("id")?.unwrap_or_else(|| builtin.id.to_owned());
+        Ok(Self {
+            id,
+            check,
+            kernel: entry.regex("kernel")?,
+            pooled,
+            severity: entry.get("severity")?,
+            required: entry.is_from_file(),
+        })
+    }
+}
+
+fn builtin_of(entry: &Entry) -> Result<&'static Builtin> {
+    let id: Option<String> = entry.get("use")?.or_else(|| entry.has("sql").then(|| "sql".to_owned()));
+    let Some(id) = id else {
+        let every_key =
+            BUILTINS.iter().flat_map(|builtin| builtin.settings).chain(&COMMON_KEYS).map(|(key, _)| *key);
+        entry.allow_only(&every_key.chain(["kernel"]).collect::<Vec<_>>(), "a check")?;
+        return Err(entry.error("a check needs `use` (see `rocvet check --list`) or `sql`"));
+    };
+    let known = BUILTINS.iter().map(|builtin| builtin.id);
+    builtin(&id).ok_or_else(|| {
+        entry.key_error("use", format!("there is no check \"{id}\"{}", suggestion(&id, known)))
+    })
+}
+
+impl Plan {
+    pub fn new(options: &Options) -> Result<Self> {
+        let mut plan = Self { rules: Vec::new() };
+        for builtin in BUILTINS.iter().filter(|builtin| builtin.is_default && !options.no_defaults) {
+            plan.rules.push(Rule::new(builtin, &Entry::default())?);
+        }
+        for path in &options.rule_files {
+            plan.add_file(path)?;
+        }
+        plan.narrow(options)?;
+        if plan.rules.is_empty() {
+            return Err(Error::usage("no check is left to run; give --rules FILE"));
+        }
+        Ok(plan)
+    }
+
+    fn add_file(&mut self, path: &Path) -> Result<()> {
+        let text = stream::read_to_string(path)?;
+        for entry in rules::parse(path, &text)? {
+            let rule = Rule::new(builtin_of(&entry)?, &entry)?;
+            if entry.has("id") && self.rules.iter().any(|other| other.id == rule.id && other.required) {
+                return Err(entry.key_error("id", format!("\"{}\" is used twice", rule.id)));
+            }
+            // It replaces the default one, or a looser setting could never take effect.
+            if !entry.has("id") && rule.kernel.is_none() {
+                self.rules.retain(|other| other.required || other.id != rule.id);
+            }
+            self.push(rule);
+        }
+        Ok(())
+    }
+
+    /// A repeated id gets a number: `dispatch-count`, `dispatch-count-2`.
+    fn push(&mut self, mut rule: Rule) {
+        let stem = rule.id.clone();
+        for number in 2.. {
+            if self.rules.iter().all(|other| other.id != rule.id) {
+                break;
+            }
+            rule.id = format!("{stem}-{number}");
+        }
+        self.rules.push(rule);
+    }
+
+    fn narrow(&mut self, options: &Options) -> Result<()> {
+        for id in options.only.iter().chain(&options.skip) {
+            if self.rules.iter().any(|rule| rule.id == *id) {
+                continue;
+            }
+            let known = self
+                .rules
+                .iter()
+                .map(|rule| rule.id.as_str())
+                .chain(BUILTINS.iter().map(|builtin| builtin.id));
+            let builtin = builtin(id).ok_or_else(|| {
+                Error::usage(format!("there is no check \"{id}\"{}", suggestion(id, known)))
+            })?;
+            if options.only.contains(id) {
+                self.rules.push(Rule::new(builtin, &Entry::default())?);
+            }
+        }
+        self.rules.retain(|rule| {
+            (options.only.is_empty() || options.only.contains(&rule.id)) && !options.skip.contains(&rule.id)
+        });
+        self.rules.iter_mut().for_each(|rule| rule.required |= !options.only.is_empty());
+        Ok(())
+    }
+}

@@ -1,0 +1,128 @@
+//! The arguments that commands share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use regex::Regex;
+
+use super::stderr;
+use crate::analysis::filter::{Filter, Moment};
+use crate::error::{Error, Result};
+use crate::output::{self, Format, Printable, Screen, Style};
+use crate::read::Trace;
+
+/// How many rows of a table people see, unless they give `--top`.
+pub(super) const DEFAULT_ROWS: usize = 15;
+
+#[derive(Args)]
+pub(super) struct TraceArgs {
+    /// Capture files, or directories of them
+    #[arg(value_name = "TRACE", required = true)]
+    pub paths: Vec<PathBuf>,
+
+    /// Keep only these ranks
+    #[arg(long, value_name = "N", value_delimiter = ',', help_heading = "Filters")]
+    pub rank: Vec<u32>,
+}
+
+impl TraceArgs {
+    pub fn open(&self) -> Result<Trace> {
+        let mut trace = Trace::open(&self.paths)?;
+        trace.keep_ranks(&self.rank);
+        Ok(trace)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Filters")]
+pub(super) struct FilterArgs {
+    /// Keep the kernels whose name matches this regex
+    #[arg(long, value_name = "REGEX")]
+    kernel: Option<Regex>,
+
+    /// Keep these GPUs, counted from 0
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    gpu: Vec<u32>,
+
+    /// Keep these GPUs, by agent id (for captures that do not number their GPUs)
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    agent: Vec<u32>,
+
+    /// Begin here: after each process's first GPU operation (1.5s), through its span (25%), or at
+    /// a timestamp (@123456789)
+    #[arg(long, value_name = "TIME")]
+    start: Option<Moment>,
+
+    /// End here; written like --start
+    #[arg(long, value_name = "TIME")]
+    end: Option<Moment>,
+
+    /// Keep what was launched inside the ROCTx ranges that match this regex
+    #[arg(long, value_name = "REGEX")]
+    marker: Option<Regex>,
+}
+
+impl FilterArgs {
+    pub fn filter(&self) -> Result<Filter> {
+        let reversed = match (self.start, self.end) {
+            (Some(Moment::After(start)), Some(Moment::After(end))) => start >= end,
+            (Some(Moment::Through(start)), Some(Moment::Through(end))) => start >= end,
+            (Some(Moment::At(start)), Some(Moment::At(end))) => start >= end,
+            _ => false,
+        };
+        if reversed {
+            return Err(Error::usage("--end must be later than --start"));
+        }
+        Ok(Filter {
+            kernel: self.kernel.clone(),
+            gpus: self.gpu.clone(),
+            agents: self.agent.clone(),
+            start: self.start,
+            end: self.end,
+            marker: self.marker.clone(),
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub(super) struct OutputArgs {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+
+    /// Write the result to this file instead of stdout
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+impl OutputArgs {
+    /// Prints the warnings to stderr, then the result. `rows` bounds the tables for people; a
+    /// command with `--top` also cuts the result itself.
+    pub fn print(
+        &self,
+        result: &impl Printable,
+        warnings: &[String],
+        inputs: &[PathBuf],
+        rows: Option<usize>,
+    ) -> Result<()> {
+        warnings.iter().for_each(|warning| stderr::warn(warning));
+        let screen = if self.output.is_some() { Screen::plain() } else { Screen::stdout() };
+        let style = Style { format: self.format, screen, rows: rows.unwrap_or(DEFAULT_ROWS) };
+        self.write(inputs, |out| output::write(result, warnings, &style, out))
+    }
+
+    /// A closed pipe is no error here, so that the command still exits with its verdict.
+    pub fn write(
+        &self,
+        inputs: &[PathBuf],
+        write: impl FnOnce(&mut dyn std::io::Write) -> std::io::Result<()>,
+    ) -> Result<()> {
+        stderr::clear_progress();
+        match output::file::write_to(self.output.as_deref(), inputs, |out| write(out).map_err(Error::writing))
+        {
+            Err(error) if error.is_closed_pipe() => Ok(()),
+            other => other,
+        }
+    }
+}

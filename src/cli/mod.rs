@@ -1,0 +1,88 @@
+//! The command line: one file a subcommand.
+
+mod args;
+mod check;
+mod stderr;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::check::Verdict;
+use crate::error::Result;
+
+/// An exit code of the contract.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Exit(u8);
+
+impl Exit {
+    const DONE: Self = Self(0);
+    const FAILED: Self = Self(1);
+    const ERROR: Self = Self(2);
+    const INCONCLUSIVE: Self = Self(3);
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Pass => Self::DONE,
+            Verdict::Fail => Self::FAILED,
+            Verdict::Inconclusive => Self::INCONCLUSIVE,
+        }
+    }
+}
+
+/// Analyze and validate AMD GPU profiles: can I trust this capture, where did the time go, and
+/// did it get worse?
+#[derive(Parser)]
+#[command(
+    name = "rocvet",
+    version,
+    max_term_width = 100,
+    after_help = "Examples:
+  rocvet summary out/
+  rocvet gaps out/1234_results.db
+  rocvet check out/ --rules rules.toml
+
+Exit codes: 0 done or passed, 1 failed, 2 bad usage or unreadable input, 3 inconclusive."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Use at most this many threads [default: one a core]
+    #[arg(long, short, global = true, value_name = "N", help_heading = "Resources")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Decide whether a capture can be trusted and meets your rules
+    Check(check::Arguments),
+}
+
+fn dispatch(command: &Command) -> Result<Exit> {
+    match command {
+        Command::Check(arguments) => check::run(arguments),
+    }
+}
+
+/// Runs the `rocvet` command with this process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    if let Some(jobs) = cli.jobs {
+        crate::parallel::limit_threads(jobs.get());
+    }
+    stderr::watch_progress();
+    let Exit(code) = match dispatch(&cli.command) {
+        Ok(exit) => exit,
+        Err(error) if error.is_closed_pipe() => Exit::DONE,
+        Err(error) => {
+            stderr::say(&format!("error: {error}"));
+            Exit::ERROR
+        }
+    };
+    stderr::clear_progress();
+    ExitCode::from(code)
+}

@@ -1,0 +1,81 @@
+//! A result as a table, JSON, CSV, Markdown or JUnit.
+
+mod check;
+pub(crate) mod csv;
+mod document;
+pub(crate) mod file;
+pub(crate) mod junit;
+mod markdown;
+pub(crate) mod shorten;
+mod terminal;
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+#[allow(unused_imports)]
+pub(crate) use self::document::{Cell, Document, Table, Tone};
+pub(crate) use self::terminal::{Screen, printable};
+
+/// The `schema` of every JSON result. Keys are only ever added under one number.
+pub(crate) const JSON_SCHEMA: u32 = 1;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Table,
+    Json,
+    Csv,
+    Markdown,
+}
+
+/// A result that can be printed. Its `Serialize` is its JSON, and must be an object.
+pub(crate) trait Printable: Serialize {
+    /// For people, with at most `rows` rows in a table.
+    fn document(&self, rows: usize) -> Document;
+
+    /// The JSON arrays whose rows make up the CSV.
+    fn csv_arrays(&self) -> Vec<&'static str>;
+
+    /// Replace it for a result with too many rows to pass through a JSON value.
+    fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        csv::write(&serde_json::to_value(self)?, &self.csv_arrays(), out)
+    }
+}
+
+pub(crate) struct Style {
+    pub format: Format,
+    pub screen: Screen,
+    /// The most rows in a table for people.
+    pub rows: usize,
+}
+
+#[derive(Serialize)]
+struct Envelope<'a, T> {
+    schema: u32,
+    #[serde(flatten)]
+    result: &'a T,
+    warnings: &'a [String],
+}
+
+pub(crate) fn write(
+    result: &impl Printable,
+    warnings: &[String],
+    style: &Style,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    match style.format {
+        Format::Table => terminal::write(&result.document(style.rows), style.screen, out),
+        Format::Markdown => {
+            // Markdown is read away from the run, where stderr is not.
+            let mut document = result.document(style.rows);
+            warnings.iter().for_each(|warning| document.entry(Tone::Warning, "warning", warning, Vec::new()));
+            markdown::write(&document, out)
+        }
+        Format::Csv => result.write_csv(out),
+        Format::Json => {
+            serde_json::to_writer_pretty(&mut *out, &Envelope { schema: JSON_SCHEMA, result, warnings })?;
+            writeln!(out)
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! From the paths of a TRACE to its sources, each run once.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::detect::{Detected, detect, is_named_like_a_capture};
+use super::source::{Source, directory_of, unpacked_name};
+use super::{package, rocprofv3_csv};
+use crate::error::{Error, InFile, Result};
+use crate::parallel;
+use crate::units::{counted, listed};
+
+/// When one run is there in several formats, the first of these is read: it holds the most.
+const PREFERRED_FORMATS: [&str; 5] = ["rocpd", "json", "csv", "rocprof-v1-db", "rocprof-v1-csv"];
+
+pub(super) struct Discovery {
+    pub sources: Vec<Source>,
+    pub warnings: Vec<String>,
+    /// Every file of a capture, read or not.
+    pub files: Vec<PathBuf>,
+}
+
+/// `rank2` before `rank10`, a directory at a time.
+pub(crate) fn natural_order(a: &Path, b: &Path) -> Ordering {
+    let parts = |path: &Path| path.iter().map(|part| part.to_string_lossy().into_owned()).collect::<Vec<_>>();
+    let (first, second) = (parts(a), parts(b));
+    let mut orders = first.iter().zip(&second).map(|(a, b)| natord::compare(a, b));
+    orders.find(|order| order.is_ne()).unwrap_or_else(|| a.cmp(b))
+}
+
+/// A file to look at, and whether it must turn out to be a capture.
+struct Candidate {
+    path: PathBuf,
+    required: bool,
+}
+
+#[derive(Default)]
+struct Walk {
+    candidates: Vec<Candidate>,
+    indexes: Vec<PathBuf>,
+    /// Resolved paths, so that links neither loop nor count a file twice.
+    seen: BTreeSet<PathBuf>,
+}
+
+impl Walk {
+    fn visit(&mut self, path: &Path, required: bool) -> Result<()> {
+        let real = match path.canonicalize() {
+            Ok(real) => real,
+            Err(_) if !required && !is_named_like_a_capture(path) => return Ok(()),
+            Err(error) => return Err(Error::file(path, format!("cannot be opened: {error}"))),
+        };
+        if !self.seen.insert(real) {
+            return Ok(());
+        }
+        let index = if path.is_dir() { path.join("index.yaml") } else { path.to_owned() };
+        let is_yaml = index.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
+        if is_yaml
+            && (required || path.is_dir())
+            && index.is_file()
+            && let Some(members) = package::members(&index)?
+        {
+            self.indexes.push(index);
+            return members.iter().try_for_each(|member| self.visit(member, true));
+        }
+        if path.is_dir() {
+            let mut entries = fs::read_dir(path)
+                .and_then(|entries| {
+                    entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()
+                })
+                .in_file(path)?;
+            entries.retain(|entry| {
+                !entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+            });
+            entries.sort();
+            entries.iter().try_for_each(|entry| self.visit(entry, false))
+        } else if path.is_file() {
+            self.candidates.push(Candidate { path: path.to_owned(), required });
+            Ok(())
+        } else if required {
+            Err(Error::file(path, "is not a regular file; save the capture to a file first"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+pub(super) fn discover(paths: &[PathBuf]) -> Result<Discovery> {
+    let mut walk = Walk::default();
+    let mut reach = Vec::new();
+    for path in paths {
+        let (first, repeated) =
+            (walk.candidates.len(), path.canonicalize().is_ok_and(|real| walk.seen.contains(&real)));
+        walk.visit(path, true)?;
+        reach.extend((!repeated && path.is_dir()).then_some((path, first..walk.candidates.len())));
+    }
+    // Files that the user named bring in the rest of their run.
+    let named: Vec<&Path> =
+        walk.candidates.iter().filter(|file| file.required).map(|file| file.path.as_path()).collect();
+    for sibling in rocprofv3_csv::siblings(&named)? {
+        walk.visit(&sibling, false)?;
+    }
+
+    let detected = parallel::map(walk.candidates.iter(), look_at)?;
+    for (directory, files) in reach {
+        if detected[files.clone()].iter().all(|file| matches!(file, Detected::Other(_)))
+            && (paths.len() == 1 || !files.is_empty())
+        {
+            return Err(no_captures(directory, &walk.candidates[files.clone()], &detected[files]));
+        }
+    }
+    let (mut sources, mut parts) = (Vec::new(), Vec::new());
+    let mut files = walk.indexes;
+    for (file, candidate) in detected.into_iter().zip(walk.candidates) {
+        files.extend((!matches!(file, Detected::Other(_))).then_some(candidate.path));
+        match file {
+            Detected::Capture(found) => sources.extend(found),
+            Detected::CsvPart(part) => parts.push(part),
+            Detected::Other(_) => {}
+        }
+    }
+    sources.extend(rocprofv3_csv::runs(parts)?);
+    sources.sort_by(|a, b| natural_order(a.path(), b.path()));
+    drop_other_formats(&mut sources);
+    let warnings = drop_merged_twins(&mut sources);
+    if sources.is_empty() {
+        let path = paths.first().ok_or_else(|| Error::usage("no capture was named"))?;
+        return Err(Error::file(path, "holds no trace records; an agent list alone is not a capture"));
+    }
+    Ok(Discovery { sources, warnings, files })
+}
+
+fn look_at(file: &Candidate) -> Result<Detected> {
+    let must_be_capture = file.required || is_named_like_a_capture(&file.path);
+    match detect(&file.path) {
+        Ok(Detected::Other(what)) if must_be_capture => Err(Error::file(&file.path, what)),
+        // A damaged database or archive could be a rank under any name.
+        Err(error)
+            if !must_be_capture
+                && ![".db", ".csv", ".json"]
+                    .iter()
+                    .any(|ending| unpacked_name(&file.path).ends_with(ending)) =>
+        {
+            Ok(Detected::Other(error.cause().to_owned()))
+        }
+        other => other,
+    }
+}
+
+fn no_captures(directory: &Path, files: &[Candidate], detected: &[Detected]) -> Error {
+    let mut message = "holds no captures (rocpd databases, or CSV or JSON from the rocprof tools)".to_owned();
+    match (files, detected) {
+        ([], _) => message += ": it has no files",
+        ([file], [Detected::Other(what)]) => message += &format!(": {} {what}", file.path.display()),
+        _ => {
+            let names = listed(files.iter().map(|file| unpacked_name(&file.path)), 3);
+            message += &format!(" among its {}: {names}", counted(files.len(), "file"));
+        }
+    }
+    Error::file(directory, message)
+}
+
+/// Keeps one file of a run that is there in several formats, or both packed and unpacked.
+fn drop_other_formats(sources: &mut Vec<Source>) {
+    let run = |source: &Source| (directory_of(source.path()).to_owned(), source.run.clone());
+    let preference = |source: &Source| PREFERRED_FORMATS.iter().position(|format| *format == source.format());
+    let mut best = BTreeMap::new();
+    for source in sources.iter() {
+        if let Some(preference) = preference(source) {
+            let choice = (preference, source.path().to_owned());
+            best.entry(run(source))
+                .and_modify(|best: &mut (usize, PathBuf)| *best = choice.clone().min(best.clone()))
+                .or_insert(choice);
+        }
+    }
+    sources.retain(|source| match (preference(source), best.get(&run(source))) {
+        (Some(preference), Some((best, path))) => {
+            preference == *best
+                && (source.path() == path || unpacked_name(source.path()) != unpacked_name(path))
+        }
+        _ => true,
+    });
+}
+
+/// Drops a merged or converted copy of processes that are also there as they were written. Two
+/// plain databases with one guid both count, with a warning.
+fn drop_merged_twins(sources: &mut Vec<Source>) -> Vec<String> {
+    let mut processes_in_file: BTreeMap<PathBuf, usize> = BTreeMap::new();
+    for source in sources.iter() {
+        *processes_in_file.entry(source.path().to_owned()).or_default() += source.processes.len();
+    }
+    let derived = |source: &Source| (source.format() != "rocpd", processes_in_file[source.path()] > 1);
+    let mut order: Vec<usize> = (0..sources.len()).collect();
+    order.sort_by_key(|position| derived(&sources[*position]));
+    let (mut seen, mut dropped, mut twins) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+    for position in order {
+        let source = &sources[position];
+        let repeats = source
+            .processes
+            .iter()
+            .filter(|process| process.guid.as_ref().is_some_and(|guid| seen.contains(guid)))
+            .count();
+        if repeats == source.processes.len() && derived(source) != (false, false) {
+            dropped.insert(position);
+        } else if repeats > 0 {
+            twins.push(source.path().display().to_string());
+        }
+        seen.extend(source.processes.iter().filter_map(|process| process.guid.clone()));
+    }
+    let mut position = 0..;
+    sources.retain(|_| position.next().is_some_and(|position| !dropped.contains(&position)));
+    if twins.is_empty() {
+        return Vec::new();
+    }
+    vec![format!(
+        "the same process (by guid) is in more than one file and is counted each time: {}",
+        listed(twins, 3)
+    )]
+}

@@ -1,0 +1,250 @@
+//! Finds captures, detects their formats, and reads them a process at a time.
+
+mod counter_sums;
+mod csv;
+mod detect;
+mod discover;
+pub(crate) mod json_stream;
+mod package;
+pub(crate) mod progress;
+mod ranks;
+mod renaming;
+mod rocpd;
+mod rocprofv3_csv;
+mod rocprofv3_json;
+mod settle;
+mod source;
+pub(crate) mod sqlite;
+pub(crate) mod stream;
+mod vocabulary;
+mod warnings;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+#[allow(unused_imports)]
+pub(crate) use self::discover::natural_order;
+use self::source::Source;
+use self::sqlite::Location;
+pub(crate) use self::warnings::Warnings;
+use crate::error::{Error, Result};
+use crate::parallel;
+use crate::trace::{Process, ProcessTrace, Want};
+use crate::units::listed;
+
+/// An opened capture of one or more processes. Opening reads no records: each analysis reads
+/// the tables and columns that it needs.
+pub struct Trace {
+    sources: Vec<Source>,
+    files: Vec<PathBuf>,
+    warnings: Vec<String>,
+    /// The ranks to read; all if empty.
+    ranks: Vec<u32>,
+}
+
+/// An analysis in two steps: each process is reduced on its own, in parallel or on another
+/// machine, and the partial results are merged in process order.
+pub(crate) trait Fold: Sync {
+    /// What is carried from batch to batch of one process.
+    type State: Default + Send;
+    type Partial: Serialize + DeserializeOwned + Send;
+
+    fn want(&self) -> Want;
+
+    /// Whether [`Self::batch`] is all that needs the dispatches and calls, so that they need
+    /// not be kept.
+    fn streams(&self) -> bool {
+        false
+    }
+
+    /// Sees each dispatch and call once: in batches if the fold streams, else all at once.
+    fn batch(&self, _state: &mut Self::State, _rows: &ProcessTrace) {}
+
+    fn finish(&self, state: Self::State, process: ProcessTrace) -> Result<Self::Partial>;
+}
+
+/// A process with all its wanted records, after any batches were folded into its state.
+type Loaded<S> = (S, ProcessTrace);
+
+impl Trace {
+    pub(crate) fn open(paths: &[PathBuf]) -> Result<Self> {
+        let discover::Discovery { mut sources, warnings, files } = discover::discover(paths)?;
+        // How many processes the last source has moves nobody's number, so it need not be counted.
+        let all_but_last = sources.len().saturating_sub(1);
+        parallel::map(sources[..all_but_last].iter_mut(), |source| {
+            if let Some(count) = source.reader.count_processes()? {
+                source.processes.resize(count.max(1), source.processes[0].clone());
+            }
+            Ok(())
+        })?;
+        ranks::number(&mut sources);
+        Ok(Self { sources, files, warnings, ranks: Vec::new() })
+    }
+
+    /// Leaves out the other ranks from here on. An empty list keeps all.
+    pub(crate) fn keep_ranks(&mut self, ranks: &[u32]) {
+        self.ranks = ranks.to_vec();
+    }
+
+    fn keeps(&self, process: &Process) -> bool {
+        self.ranks.is_empty() || self.ranks.contains(&process.rank)
+    }
+
+    /// The input files, which no output may replace.
+    pub(crate) fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// What is known of the processes before their records are read. A JSON file's pid, and any
+    /// further processes in it, show only then.
+    pub(crate) fn processes(&self) -> impl Iterator<Item = &Process> {
+        self.sources.iter().flat_map(|source| &source.processes).filter(|process| self.keeps(process))
+    }
+
+    /// The rocpd database that holds a process.
+    pub(crate) fn database_of(&self, process_id: u32) -> Option<Arc<Location>> {
+        let after = self.sources.partition_point(|source| source.processes[0].process_id <= process_id);
+        self.sources.get(after.checked_sub(1)?)?.reader.database()
+    }
+
+    /// Runs an analysis and hands its partial results to `merge`, in process order.
+    pub(crate) fn fold<F: Fold>(
+        &self,
+        fold: &F,
+        merge: impl FnMut(F::Partial) -> Result<()> + Send,
+    ) -> Result<Warnings> {
+        let batch = |state: &mut F::State, rows: &ProcessTrace| fold.batch(state, rows);
+        let finish = |(mut state, process): Loaded<F::State>| {
+            fold.batch(&mut state, &process);
+            fold.finish(state, process)
+        };
+        self.run(fold.want(), fold.streams().then_some(&batch), finish, merge)
+    }
+
+    /// Runs `work` on each process, in parallel, and hands the results to `merge` in process
+    /// order. For results that never leave this program; otherwise see [`Fold`].
+    pub(crate) fn map<T: Send>(
+        &self,
+        want: Want,
+        work: impl Fn(ProcessTrace) -> Result<T> + Sync,
+        merge: impl FnMut(T) -> Result<()> + Send,
+    ) -> Result<Warnings> {
+        self.run(want, None, |((), process)| work(process), merge)
+    }
+
+    /// Every process, in memory at once.
+    pub(crate) fn load(&self, want: Want) -> Result<(Vec<ProcessTrace>, Warnings)> {
+        let mut processes = Vec::new();
+        let warnings = self.map(want, Ok, |process| {
+            processes.push(process);
+            Ok(())
+        })?;
+        Ok((processes, warnings))
+    }
+
+    fn run<S: Default + Send, T: Send>(
+        &self,
+        want: Want,
+        batch: Option<Batch<S>>,
+        work: impl Fn(Loaded<S>) -> Result<T> + Sync,
+        mut merge: impl FnMut(T) -> Result<()> + Send,
+    ) -> Result<Warnings> {
+        let all_kept_are_listed =
+            self.ranks.iter().all(|rank| self.processes().any(|process| process.rank == *rank));
+        let last = self.sources.len() - 1;
+        let sources: Vec<&Source> = (self.sources.iter().enumerate())
+            .filter(|(position, source)| {
+                source.processes.iter().any(|process| self.keeps(process))
+                    || (*position == last && !all_kept_are_listed)
+            })
+            .map(|(_, source)| source)
+            .collect();
+        let mut warnings = Warnings::new(&self.warnings);
+        let mut missing_ranks = self.ranks.clone();
+        progress::begin(self.bytes());
+        let read = |source: &Source| {
+            let kept =
+                load_source(source, want, batch)?.into_iter().filter(|(_, trace)| self.keeps(&trace.process));
+            let results =
+                kept.map(|loaded| Ok((loaded.1.process.clone(), loaded.1.oddities.clone(), work(loaded)?)));
+            let results = results.collect::<Result<Vec<_>>>();
+            progress::finish_source(self.bytes_of(source));
+            results
+        };
+        let outcome = parallel::in_order(sources.into_iter(), read, |results| {
+            results.into_iter().try_for_each(|(process, oddities, result)| {
+                missing_ranks.retain(|rank| *rank != process.rank);
+                warnings.add_process(&process, &oddities);
+                merge(result)
+            })
+        });
+        progress::begin(0);
+        outcome?;
+        if let Some(rank) = missing_ranks.first() {
+            let ranks = self.sources.iter().flat_map(|source| &source.processes).map(|process| process.rank);
+            let ranks: std::collections::BTreeSet<u32> = ranks.collect();
+            return Err(Error::usage(format!("there is no rank {rank}; the ranks are {}", listed(ranks, 8))));
+        }
+        Ok(warnings)
+    }
+
+    fn bytes_of(&self, source: &Source) -> u64 {
+        source.files.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
+    }
+
+    fn bytes(&self) -> u64 {
+        self.sources.chunk_by(|a, b| a.path() == b.path()).map(|file| self.bytes_of(&file[0])).sum()
+    }
+}
+
+type Batch<'a, S> = &'a (dyn Fn(&mut S, &ProcessTrace) + Sync);
+
+fn read_source(source: &Source, want: Want, drain: source::Drain) -> Result<Vec<ProcessTrace>> {
+    let mut traces =
+        source.processes.iter().map(|process| ProcessTrace::new(process.clone(), want)).collect();
+    source.reader.read(want, &mut traces, drain)?;
+    for position in source.processes.len()..traces.len() {
+        let Process { process_id, rank, pass, .. } = traces[position - 1].process;
+        let process = &mut traces[position].process;
+        (process.process_id, process.rank, process.pass) = (process_id + 1, rank.saturating_add(1), pass);
+    }
+    Ok(traces)
+}
+
+fn load_source<S: Default + Send>(
+    source: &Source,
+    want: Want,
+    batch: Option<Batch<S>>,
+) -> Result<Vec<Loaded<S>>> {
+    let want = settle::widened(want);
+    let mut states: BTreeMap<usize, S> = BTreeMap::new();
+    let mut traces = read_source(source, want, &mut |position, trace| {
+        if let Some(batch) = batch {
+            settle::batch(trace, want);
+            batch(states.entry(position).or_default(), trace);
+            trace.tables.dispatches.clear();
+            trace.tables.calls.clear();
+        }
+    })?;
+    let mut streams = None;
+    for (position, trace) in traces.iter_mut().enumerate() {
+        let misplaced = settle::finish(trace, want);
+        // Rare enough that reading the dispatches again is better than always keeping their streams.
+        if !misplaced.is_empty() && streams.is_none() && settle::only_gpu(trace).is_none() {
+            streams = Some(read_source(source, settle::streams(), &mut |_, _| {})?);
+        }
+        let dispatches =
+            streams.as_ref().filter(|_| !misplaced.is_empty()).and_then(|traces| traces.get(position));
+        let gpus = dispatches.map(|trace| settle::gpus_by_stream(&trace.dispatches)).unwrap_or_default();
+        settle::repair_copies(trace, &misplaced, &gpus);
+    }
+    Ok(traces
+        .into_iter()
+        .enumerate()
+        .map(|(position, trace)| (states.remove(&position).unwrap_or_default(), trace))
+        .collect())
+}

@@ -1,0 +1,49 @@
+//! `.rpdb` packages: a directory whose `index.yaml` lists the databases.
+
+use std::path::{Path, PathBuf};
+
+use yaml_rust2::{Yaml, YamlLoader};
+
+use super::source::directory_of;
+use super::stream;
+use crate::error::{Error, InFile, Result};
+
+/// The databases that an index lists, or `None` if this YAML file is not a package's index.
+pub(super) fn members(index: &Path) -> Result<Option<Vec<PathBuf>>> {
+    let Some(text) = stream::read_to_string(index).ok().filter(|text| text.contains("rocprofiler-sdk"))
+    else {
+        return Ok(None);
+    };
+    // Anchors can expand without bound, and no index has any.
+    if text.split_whitespace().any(|word| word.trim_start_matches(['[', '{', ',']).starts_with('&')) {
+        return Err(Error::file(index, "uses YAML anchors, which a package index cannot have"));
+    }
+    let documents = YamlLoader::load_from_str(&text).in_file(index)?;
+    let entries = match documents.first().map(|document| &document["rocprofiler-sdk"]["rocpd"]["files"]) {
+        Some(Yaml::Array(entries)) => entries.iter().collect(),
+        Some(entry @ Yaml::String(_)) => vec![entry],
+        _ => return Ok(None),
+    };
+    let mut files = Vec::new();
+    for entry in entries {
+        let entry = entry.as_str().ok_or("an entry under `files` is not a path").in_file(index)?;
+        files.extend(resolve(index, entry)?);
+    }
+    Ok(Some(files))
+}
+
+fn resolve(index: &Path, entry: &str) -> Result<Vec<PathBuf>> {
+    let directory = directory_of(index);
+    if directory.join(entry).is_file() {
+        return Ok(vec![directory.join(entry)]);
+    }
+    let pattern = Path::new(&glob::Pattern::escape(&directory.to_string_lossy())).join(entry);
+    let matches = glob::glob(&pattern.to_string_lossy())
+        .in_file(index)?
+        .collect::<Result<Vec<_>, _>>()
+        .in_file(index)?;
+    if matches.is_empty() {
+        return Err(Error::file(index, format!("lists \"{entry}\", but there is no such file")));
+    }
+    Ok(matches)
+}

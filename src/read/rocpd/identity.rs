@@ -1,0 +1,110 @@
+//! Who wrote a table set. This is the only place that sees the process's environment.
+
+use serde_json::{Map, Value};
+
+use super::table_set::TableSet;
+use crate::error::Result;
+use crate::read::{source, vocabulary};
+use crate::trace::{Cell, Process};
+
+/// In order of trust: torchrun under Slurm gives all of a node's workers one `SLURM_PROCID`.
+const RANK_VARIABLES: [&str; 6] =
+    ["RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "SLURM_PROCID"];
+const SECRET_WORDS: [&str; 10] = [
+    "TOKEN",
+    "SECRET",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "APIKEY",
+    "KEY",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "PAT",
+];
+
+pub(super) struct Metadata {
+    pub version: Option<String>,
+    /// rocprofiler-systems' prototypes have no `uuid` tag.
+    pub is_prototype: bool,
+}
+
+impl Metadata {
+    pub fn read(set: &TableSet) -> Result<Self> {
+        let mut metadata = Self { version: None, is_prototype: true };
+        set.for_each("metadata", &["tag", "value"], |row| match row.text(0).as_deref() {
+            Some("schema_version") => {
+                metadata.version = row.string(1).or_else(|| Some(row.int(1).known()?.to_string()))
+            }
+            Some("uuid") => metadata.is_prototype = false,
+            _ => {}
+        })?;
+        Ok(metadata)
+    }
+}
+
+/// Each process of the set, with the key by which rows refer to it.
+pub(super) fn processes(set: &TableSet, metadata: &Metadata) -> Result<Vec<(i64, Process)>> {
+    // No tag names the producer, but only rocprofiler-systems writes its guid without hyphens.
+    let guid = set.suffix.trim_start_matches('_').replace('_', "-");
+    let from_systems = guid.len() == 32 && guid.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let mut template = source::process(
+        set.database.path(),
+        "rocpd",
+        if from_systems { "rocprofiler-systems" } else { "rocprofv3" },
+    );
+    template.schema_version.clone_from(&metadata.version);
+    template.guid = Some(guid).filter(|guid| !guid.is_empty());
+
+    let mut hostnames = Vec::new();
+    set.for_each("info_node", &["id", "hostname"], |row| hostnames.push((row.int(0), row.string(1))))?;
+    let mut processes = Vec::new();
+    set.for_each("info_process", &["id", "nid", "pid", "start", "end", "command", "environment"], |row| {
+        let mut process = template.clone();
+        process.hostname =
+            hostnames.iter().find(|(id, _)| *id == row.int(1)).and_then(|(_, name)| name.clone());
+        process.pid = row.short(2).known();
+        [process.start_ns, process.end_ns] =
+            [3, 4].map(|column| Some(row.int(column)).filter(|time| *time > 0));
+        process.program = row.text(5).and_then(|command| vocabulary::program(&command));
+        if let Some(Ok(environment)) = row.bytes(6).map(serde_json::from_slice) {
+            keep_harmless_facts(&environment, &mut process);
+        }
+        processes.push((row.int(0), process));
+    })?;
+    if processes.is_empty() {
+        processes.push((0, template));
+    }
+    Ok(processes)
+}
+
+/// Whether a variable is one of the profiler's own switches, such as `ROCPROF_KERNEL_TRACE`.
+pub(crate) fn is_trace_switch(name: &str) -> bool {
+    name.starts_with("ROCPROF_") && (name.ends_with("_TRACE") || name == "ROCPROF_COUNTER_COLLECTION")
+}
+
+fn keep_harmless_facts(environment: &Map<String, Value>, process: &mut Process) {
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let is_on =
+        |value: &Value| ["1", "true", "on", "yes"].contains(&text(value).trim().to_lowercase().as_str());
+    for (name, value) in environment {
+        if is_trace_switch(name) && is_on(value) {
+            process.trace_switches.insert(name.clone());
+        }
+        let named_like_a_secret = name.to_uppercase().split('_').any(|word| SECRET_WORDS.contains(&word));
+        let is_a_place = ["_FILE", "_PATH", "_DIR"].iter().any(|ending| name.ends_with(ending));
+        // Shorter values are switches and counts, such as MAX_TOKEN=4096.
+        if (named_like_a_secret && !is_a_place && text(value).len() > 5) || has_url_password(&text(value)) {
+            process.secret_variables.push(name.clone());
+        }
+    }
+    process.recorded_rank =
+        RANK_VARIABLES.iter().find_map(|name| text(environment.get(*name)?).trim().parse().ok());
+    process.xnack = (!environment.is_empty())
+        .then(|| environment.get("HSA_XNACK").is_some_and(|value| text(value) == "1"));
+}
+
+fn has_url_password(value: &str) -> bool {
+    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    authority.and_then(|authority| authority.rsplit_once('@')).is_some_and(|(user, _)| user.contains(':'))
+}

@@ -1,0 +1,156 @@
+//! What is done to every format's records once they are read: counting unusable times, and
+//! finding the GPU of each copy.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::trace::{
+    Agent, AgentKind, Cell, Column, Copies, Dispatches, Interval, Name, Oddities, Oddity, ProcessTrace, Want,
+};
+
+/// The columns that readers and [`finish`] need in order to give the wanted ones.
+pub(super) fn widened(mut want: Want) -> Want {
+    use crate::trace::Counters;
+    want |= Copies::ALL.when(want.any(Copies::ALL));
+    want | (Counters::ALL | Dispatches::dispatch_id).when(want.any(Counters::ALL))
+}
+
+fn count_times(oddities: &mut Oddities, table: &str, rows: usize, starts: &Column<i64>, ends: &Column<i64>) {
+    for row in (0..rows).filter(|row| Interval::new(starts.at(*row), ends.at(*row)).is_none()) {
+        match (starts.at(row), ends.at(row)) {
+            (start, end) if start > 0 && !end.is_null() => {
+                oddities.note(Oddity::EndsBeforeStart, || format!("a {table} from {start} to {end} ns"));
+            }
+            _ => oddities.note(Oddity::Untimed, || format!("a {table}")),
+        }
+    }
+}
+
+fn add_unlisted_agent(agents: &mut Vec<Agent>, agent_id: u32, kind: AgentKind) {
+    if !agent_id.is_null() && agents.iter().all(|agent| agent.agent_id != agent_id) {
+        agents.push(Agent { agent_id, kind, ..Agent::default() });
+    }
+}
+
+/// For the dispatches and calls read so far, before they are drained.
+pub(super) fn batch(trace: &mut ProcessTrace, want: Want) {
+    let ProcessTrace { tables, oddities, agents, .. } = trace;
+    let (dispatches, calls) = (&tables.dispatches, &tables.calls);
+    if want.any(Dispatches::start_ns) && want.any(Dispatches::end_ns) {
+        count_times(oddities, "dispatch", dispatches.len(), &dispatches.start_ns, &dispatches.end_ns);
+    }
+    if want.any(crate::trace::Calls::start_ns) && want.any(crate::trace::Calls::end_ns) {
+        count_times(oddities, "call", calls.len(), &calls.start_ns, &calls.end_ns);
+    }
+    // Formats without an agent list name their GPUs only by using them.
+    for run in dispatches.agent_id.stored().chunk_by(|a, b| a == b) {
+        add_unlisted_agent(agents, run[0], AgentKind::Gpu);
+    }
+}
+
+/// For the other tables. Returns the copies whose agents contradict their direction, for
+/// [`repair_copies`].
+pub(super) fn finish(trace: &mut ProcessTrace, want: Want) -> Vec<usize> {
+    use crate::trace::{Allocations, Markers};
+    batch(trace, want);
+    let ProcessTrace { tables, oddities, .. } = trace;
+    let (markers, copies, allocations) = (&tables.markers, &tables.copies, &tables.allocations);
+    count_times(oddities, "copy", copies.len(), &copies.start_ns, &copies.end_ns);
+    if want.any(Markers::start_ns) && want.any(Markers::end_ns) {
+        count_times(oddities, "marker", markers.len(), &markers.start_ns, &markers.end_ns);
+    }
+    if want.any(Allocations::start_ns) && want.any(Allocations::end_ns) {
+        count_times(oddities, "allocation", allocations.len(), &allocations.start_ns, &allocations.end_ns);
+    }
+    (0..trace.copies.len()).filter(|row| !place_copy(trace, *row)).collect()
+}
+
+/// The kinds of a direction's source and destination.
+fn ends_of(direction: Name) -> Option<[AgentKind; 2]> {
+    use AgentKind::{Cpu, Gpu};
+    match direction {
+        Name::HOST_TO_DEVICE => Some([Cpu, Gpu]),
+        Name::DEVICE_TO_HOST => Some([Gpu, Cpu]),
+        Name::DEVICE_TO_DEVICE => Some([Gpu, Gpu]),
+        Name::HOST_TO_HOST => Some([Cpu, Cpu]),
+        _ => None,
+    }
+}
+
+/// Sets a copy's GPU, if its agents agree with its direction. A reader whose format names only
+/// the GPU sets `agent_id` itself.
+fn place_copy(trace: &mut ProcessTrace, row: usize) -> bool {
+    let copy = trace.copies.row(row);
+    let ends = [copy.src_agent_id, copy.dst_agent_id];
+    if !copy.agent_id.is_null() {
+        add_unlisted_agent(&mut trace.agents, copy.agent_id, AgentKind::Gpu);
+        return true;
+    }
+    if let Some(kinds) = ends_of(copy.direction) {
+        for (agent_id, kind) in ends.into_iter().zip(kinds) {
+            add_unlisted_agent(&mut trace.agents, agent_id, kind);
+        }
+        if ends.map(|agent_id| trace.agent(agent_id).map(|agent| agent.kind)) != kinds.map(Some) {
+            return false;
+        }
+    }
+    let gpu = ends.into_iter().find(|agent_id| trace.is_gpu(*agent_id));
+    trace.tables.copies.agent_id.set(row, gpu.unwrap_or(u32::NULL));
+    true
+}
+
+/// The columns that [`gpus_by_stream`] reads.
+pub(super) fn streams() -> Want {
+    Dispatches::stream_id | Dispatches::agent_id
+}
+
+pub(super) fn gpus_by_stream(dispatches: &Dispatches) -> BTreeMap<i64, BTreeSet<u32>> {
+    let mut gpus: BTreeMap<i64, BTreeSet<u32>> = BTreeMap::new();
+    for row in 0..dispatches.len() {
+        gpus.entry(dispatches.stream_id.at(row)).or_default().extend(dispatches.agent_id.get(row));
+    }
+    gpus
+}
+
+fn only(gpus: impl IntoIterator<Item = u32>) -> Option<u32> {
+    let gpus: BTreeSet<u32> = gpus.into_iter().collect();
+    gpus.first().copied().filter(|_| gpus.len() == 1)
+}
+
+pub(super) fn only_gpu(trace: &ProcessTrace) -> Option<u32> {
+    only(trace.agents.iter().filter(|agent| agent.kind == AgentKind::Gpu).map(|agent| agent.agent_id))
+}
+
+/// Trusts the direction, and takes the GPU from the copy's stream, else the only GPU, else the
+/// only one in use, else the only one among its agents.
+pub(super) fn repair_copies(
+    trace: &mut ProcessTrace,
+    rows: &[usize],
+    gpus_by_stream: &BTreeMap<i64, BTreeSet<u32>>,
+) {
+    let sole_gpu = only_gpu(trace).or_else(|| only(gpus_by_stream.values().flatten().copied()));
+    for &row in rows {
+        let copy = trace.copies.row(row);
+        let Some(kinds) = ends_of(copy.direction) else { continue };
+        let ends = [copy.src_agent_id, copy.dst_agent_id];
+        let gpu =
+            (copy.stream_id.known().and_then(|stream| only(gpus_by_stream.get(&stream)?.iter().copied())))
+                .or(sole_gpu)
+                .or_else(|| only(ends.into_iter().filter(|agent_id| trace.is_gpu(*agent_id))))
+                .filter(|_| kinds.contains(&AgentKind::Gpu));
+        let place = || format!("the {} at {} ns", trace.names.text(copy.name), copy.start_ns);
+        if gpu.is_none() && kinds.contains(&AgentKind::Gpu) {
+            trace.oddities.note(Oddity::CopyWithoutGpu, place);
+        } else if ends.iter().any(|agent_id| !agent_id.is_null()) {
+            trace.oddities.note(Oddity::CopyAgentsRepaired, place);
+        }
+        let [src, dst] = [0, 1].map(|end| match kinds[end] {
+            AgentKind::Gpu => gpu.unwrap_or(u32::NULL),
+            _ if trace.is_gpu(ends[end]) => u32::NULL,
+            _ => ends[end],
+        });
+        let copies = &mut trace.tables.copies;
+        copies.agent_id.set(row, gpu.unwrap_or(u32::NULL));
+        copies.src_agent_id.set(row, src);
+        copies.dst_agent_id.set(row, dst);
+    }
+}

@@ -1,0 +1,42 @@
+//! What the readers counted, across processes, as sentences.
+
+use std::collections::BTreeMap;
+
+use crate::trace::{Oddities, Oddity, Process};
+use crate::units::listed;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Warnings {
+    general: Vec<String>,
+    oddities: Oddities,
+    affected: BTreeMap<Oddity, Vec<String>>,
+    processes: usize,
+}
+
+impl Warnings {
+    pub(super) fn new(general: &[String]) -> Self {
+        Self { general: general.to_vec(), ..Self::default() }
+    }
+
+    pub(super) fn add_process(&mut self, process: &Process, oddities: &Oddities) {
+        self.processes += 1;
+        self.oddities.merge(oddities);
+        for (oddity, _) in oddities.iter() {
+            self.affected.entry(oddity).or_default().push(process.label());
+        }
+    }
+
+    /// Those about the choice of files, and not about rows.
+    pub fn general(&self) -> &[String] {
+        &self.general
+    }
+
+    pub fn sentences(&self) -> Vec<String> {
+        let about_rows = self.oddities.iter().map(|(oddity, tally)| {
+            let ranks = self.affected.get(&oddity).filter(|_| self.processes > 1);
+            let ranks = ranks.map(|ranks| format!("{}: ", listed(ranks, 3))).unwrap_or_default();
+            format!("{ranks}{} (first: {})", oddity.describe(tally.count), tally.first)
+        });
+        self.general.iter().cloned().chain(about_rows).collect()
+    }
+}

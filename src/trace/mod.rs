@@ -1,0 +1,80 @@
+//! The model: typed tables for each process, whatever format they came from.
+
+mod column;
+mod id_map;
+mod names;
+mod oddity;
+mod process;
+mod shape;
+mod table;
+mod tables;
+
+use serde::{Deserialize, Serialize};
+
+#[allow(unused_imports)]
+pub(crate) use self::{
+    column::{AnyColumn, AnyColumnMut, Cell, Column, ColumnKind},
+    id_map::IdMap,
+    names::{ByName, Name, Names},
+    oddity::{Oddities, Oddity},
+    process::{Agent, AgentKind, CounterInfo, Hardware, Process, gpu_label},
+    shape::Shape,
+    table::{AnyTable, ColumnSchema, TableSchema, Want},
+    tables::*,
+};
+
+/// Everything that was read for one process. It derefs to its [`Tables`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ProcessTrace {
+    pub process: Process,
+    pub agents: Vec<Agent>,
+    pub counter_catalogue: Vec<CounterInfo>,
+    pub names: Names,
+    pub tables: Tables,
+    pub oddities: Oddities,
+}
+
+impl std::ops::Deref for ProcessTrace {
+    type Target = Tables;
+
+    fn deref(&self) -> &Tables {
+        &self.tables
+    }
+}
+
+impl ProcessTrace {
+    pub fn new(process: Process, want: Want) -> Self {
+        Self {
+            process,
+            agents: Vec::new(),
+            counter_catalogue: Vec::new(),
+            names: Names::default(),
+            tables: Tables::new(want),
+            oddities: Oddities::default(),
+        }
+    }
+
+    pub fn agent(&self, agent_id: u32) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.agent_id == agent_id)
+    }
+
+    pub fn is_gpu(&self, agent_id: u32) -> bool {
+        self.agent(agent_id).is_some_and(|agent| agent.kind == AgentKind::Gpu)
+    }
+
+    /// The 0 of "GPU 0", if this agent is a GPU and the capture numbers them.
+    pub fn gpu_index(&self, agent_id: u32) -> Option<u32> {
+        self.agent(agent_id).filter(|agent| agent.kind == AgentKind::Gpu)?.type_index
+    }
+
+    pub fn gpu_label(&self, agent_id: u32) -> String {
+        gpu_label(self.gpu_index(agent_id), agent_id.known())
+    }
+
+    /// The GPUs that a copy keeps busy: none, one, or both ends.
+    pub fn copy_gpus(&self, row: usize) -> impl Iterator<Item = u32> + use<> {
+        let first = self.copies.agent_id.get(row);
+        let second = self.copies.dst_agent_id.get(row).filter(|dst| Some(*dst) != first && self.is_gpu(*dst));
+        first.into_iter().chain(second)
+    }
+}

@@ -1,0 +1,84 @@
+//! The count of every row that a reader skipped, repaired or could not resolve.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! oddities {
+    ($($variant:ident: $noun:literal, $what:literal;)*) => {
+        /// A reason for counting a row.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub(crate) enum Oddity { $($variant),* }
+
+        impl Oddity {
+            /// `3 rows with …`: what happened to them, and what that means for the figures.
+            pub fn describe(self, count: u64) -> String {
+                let (noun, what) = match self { $(Self::$variant => ($noun, $what)),* };
+                format!("{} {what}", crate::units::counted(count, noun))
+            }
+        }
+    };
+}
+
+oddities! {
+    UnknownKernel: "dispatch", "of a kernel that the capture does not list, kept under the name (unknown)";
+    UnknownAgent: "record", "on an agent that the capture does not list, kept without one";
+    UnknownQueue: "dispatch", "on a queue that the capture does not list";
+    UnknownStream: "record", "on a stream that the capture does not list";
+    UnknownThread: "record", "from a thread that the capture does not list, kept without one";
+    UnknownEvent: "record", "with a missing event row, kept without a correlation id";
+    UnknownName: "record", "with a name that the capture does not list, kept under the name (unknown)";
+    UnknownCounter: "value", "of a counter that the capture does not list, kept under the name (unknown)";
+    CounterWithoutOwner: "counter value", "tied to no dispatch or sample, left out";
+    DispatchOnlyInCounters: "dispatch", "in the counter records but not in the kernel trace";
+    BadCounterValue: "raw counter value", "that is negative or not finite";
+    StreamingCounter: "streaming (SPM) counter value", "left out of the per-dispatch sums";
+    Untimed: "record", "without timestamps, left out of all times";
+    EndsBeforeStart: "record", "ending before starting, left out of all times";
+    CopyAgentsRepaired: "copy", "with agents that contradict the direction: the direction was taken from the name and the GPU from the stream";
+    CopyWithoutGpu: "copy", "on a GPU that cannot be told, left out of busy time";
+    MirroredRegion: "host region", "repeating a GPU record (a defect of early rocprofiler-systems), left out of the calls";
+    RecordSizeAsPayload: "copy or allocation record", "giving the record's own size as the byte count (a defect of early rocprofiler-systems): sizes are withheld";
+    RoundedTimestamp: "timestamp", "rounded by a spreadsheet (as in 8.1097E+14): times are lossy, so use the original file";
+    CutOffRow: "row", "cut off at the end of the file and left out: the capture is incomplete";
+    RecoveredJournal: "unfinished write", "rolled back in a temporary copy of the database: the profiler was probably killed";
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    pub count: u64,
+    /// Where the first one is.
+    pub first: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Oddities(BTreeMap<Oddity, Tally>);
+
+impl Oddities {
+    /// Counts one row. `place` is asked only for the first.
+    #[cold]
+    pub fn note(&mut self, oddity: Oddity, place: impl FnOnce() -> String) {
+        self.note_many(oddity, 1, place);
+    }
+
+    pub fn note_many(&mut self, oddity: Oddity, count: u64, place: impl FnOnce() -> String) {
+        if count > 0 {
+            self.0.entry(oddity).or_insert_with(|| Tally { count: 0, first: place() }).count += count;
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (oddity, tally) in other.iter() {
+            self.note_many(oddity, tally.count, || tally.first.clone());
+        }
+    }
+
+    pub fn get(&self, oddity: Oddity) -> Option<&Tally> {
+        self.0.get(&oddity)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Oddity, &Tally)> {
+        self.0.iter().map(|(oddity, tally)| (*oddity, tally))
+    }
+}

@@ -1,0 +1,120 @@
+//! A profiled process and the devices that it saw.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Who wrote the records. Of the environment and the command line, which can hold secrets, only
+/// the fields here survive the reader.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Process {
+    /// Unique within the TRACE, from 0.
+    pub process_id: u32,
+    pub rank: u32,
+    /// The rank that the launcher gave it, if the capture records one.
+    pub recorded_rank: Option<u32>,
+    /// The counter pass, for a run under `pmc_N/` or `pass_N/`.
+    pub pass: Option<u32>,
+    pub pid: Option<u32>,
+    pub hostname: Option<String>,
+    /// The executable's file name.
+    pub program: Option<String>,
+    pub guid: Option<String>,
+    #[serde(with = "lossy_path")]
+    pub path: PathBuf,
+    /// `rocpd`, `csv`, `json`, …
+    pub format: String,
+    /// `rocprofv3`, `rocprofiler-systems`, …
+    pub producer: String,
+    pub schema_version: Option<String>,
+    pub start_ns: Option<i64>,
+    pub end_ns: Option<i64>,
+    /// The profiler's switches that were on, such as `ROCPROF_KERNEL_TRACE`.
+    pub trace_switches: BTreeSet<String>,
+    /// Names of environment variables that look like secrets.
+    pub secret_variables: Vec<String>,
+    /// Whether `HSA_XNACK` was 1, if the environment was recorded.
+    pub xnack: Option<bool>,
+}
+
+impl Process {
+    /// `rank 3`, with the pass if there is one.
+    pub fn label(&self) -> String {
+        match self.pass {
+            Some(pass) => format!("rank {} (pass {pass})", self.rank),
+            None => format!("rank {}", self.rank),
+        }
+    }
+}
+
+/// JSON cannot hold a path that is not UTF-8, and such a path must not fail a report.
+mod lossy_path {
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&path.to_string_lossy())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
+        PathBuf::deserialize(from)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum AgentKind {
+    Cpu,
+    #[default]
+    Gpu,
+    Other,
+}
+
+/// A CPU or GPU. Whatever the capture does not record is `None`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Agent {
+    /// The driver's node id, whatever spelling the format uses.
+    pub agent_id: u32,
+    pub kind: AgentKind,
+    /// The index among agents of its kind: the 0 of "GPU 0".
+    pub type_index: Option<u32>,
+    /// For a GPU, its architecture: `gfx942`.
+    pub name: Option<String>,
+    pub product: Option<String>,
+    pub hardware: Hardware,
+}
+
+/// An agent's size, under the names that all of rocprofv3's formats use.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Hardware {
+    pub cu_count: Option<u32>,
+    pub simd_count: Option<u32>,
+    pub wave_front_size: Option<u32>,
+    pub max_waves_per_cu: Option<u32>,
+    pub max_waves_per_simd: Option<u32>,
+    pub lds_size_in_kb: Option<u32>,
+    pub num_xcc: Option<u32>,
+    /// Shader engines.
+    pub num_shader_banks: Option<u32>,
+    /// The highest shader clock, in MHz.
+    pub max_engine_clk_fcompute: Option<u32>,
+}
+
+/// `GPU 0`, or `agent 4` where the capture does not say which GPU that is.
+pub(crate) fn gpu_label(gpu: Option<u32>, agent_id: Option<u32>) -> String {
+    match (gpu, agent_id) {
+        (Some(gpu), _) => format!("GPU {gpu}"),
+        (None, Some(agent_id)) => format!("agent {agent_id}"),
+        (None, None) => "unknown GPU".to_owned(),
+    }
+}
+
+/// A counter or sampled series that the capture describes, collected or not.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct CounterInfo {
+    pub name: String,
+    pub is_derived: bool,
+    pub expression: Option<String>,
+}

@@ -1,0 +1,220 @@
+//! The tables that every format is read into. Ids are unique within one process only.
+
+use serde::{Deserialize, Serialize};
+
+use super::Name;
+use super::column::{AnyColumn, AnyColumnMut, Cell, Column};
+use super::table::{AnyTable, ColumnSchema, TableSchema, Want, tables};
+
+tables! {
+    /// One run of a kernel on a GPU.
+    dispatches: Dispatches of Dispatch as "dispatch" {
+        /// The profiler's number for this dispatch.
+        dispatch_id: i64,
+        /// The kernel's name, without a `.kd` ending.
+        name: Name,
+        /// The GPU that ran it.
+        agent_id: u32,
+        /// The hardware queue.
+        queue_id: i64,
+        /// The HIP stream; 0 is the null stream.
+        stream_id: i64,
+        /// The thread that launched it.
+        thread_id: u32,
+        /// The kernel symbol; one name can have several.
+        kernel_id: i64,
+        /// Shared with the call that launched it; 0 means none.
+        correlation_id: i64,
+        /// When it started.
+        start_ns: i64,
+        /// When it ended.
+        end_ns: i64,
+        /// Work-items along x, or in all where y and z are null.
+        grid_x: i64,
+        /// Work-items along y.
+        grid_y: i64,
+        /// Work-items along z.
+        grid_z: i64,
+        /// Work-items of a workgroup along x, or in all where y and z are null.
+        workgroup_x: u32,
+        /// Work-items of a workgroup along y.
+        workgroup_y: u32,
+        /// Work-items of a workgroup along z.
+        workgroup_z: u32,
+        /// LDS per workgroup. rocprofv3's 7.x CSV has the static part only, rounded up to 512.
+        lds_bytes: u32,
+        /// Scratch memory per work-item.
+        scratch_bytes: u32,
+        /// Vector registers.
+        vgprs: u32,
+        /// Accumulation registers.
+        accum_vgprs: u32,
+        /// Scalar registers.
+        sgprs: u32,
+        /// The kernel's wave size, where the format records it.
+        wave_size: u32,
+        /// The executable HIP graph that it belongs to, where recorded.
+        graph_id: i64,
+    }
+
+    /// One call on the host: HIP, HSA, RCCL or another traced library.
+    calls: Calls of Call as "call" {
+        /// The function.
+        name: Name,
+        /// `hip`, `hsa`, `rccl` and so on; `host` for instrumented functions and `sampled` for
+        /// sampled stack frames.
+        domain: Name,
+        /// The calling thread.
+        thread_id: u32,
+        /// Shared with the dispatches and copies that it launched.
+        correlation_id: i64,
+        /// When it was entered.
+        start_ns: i64,
+        /// When it returned.
+        end_ns: i64,
+    }
+
+    /// One ROCTx range or mark.
+    markers: Markers of Marker as "marker" {
+        /// The message.
+        name: Name,
+        /// `range` or `mark`.
+        kind: Name,
+        /// The thread that opened it.
+        thread_id: u32,
+        /// The marker's own id.
+        correlation_id: i64,
+        /// When it opened.
+        start_ns: i64,
+        /// When it closed.
+        end_ns: i64,
+    }
+
+    /// One transfer by a copy engine. Copies that run as kernels are dispatches.
+    copies: Copies of MemoryCopy as "copy" {
+        /// The operation, such as `MEMORY_COPY_HOST_TO_DEVICE`.
+        name: Name,
+        /// `host_to_device`, `device_to_host`, `device_to_device` or `host_to_host`.
+        direction: Name,
+        /// The GPU involved; between two GPUs, the source.
+        agent_id: u32,
+        /// Where the bytes came from.
+        src_agent_id: u32,
+        /// Where they went.
+        dst_agent_id: u32,
+        /// The size. rocprofv3's CSV does not record it.
+        bytes: i64,
+        /// The HIP stream.
+        stream_id: i64,
+        /// The thread that asked for it.
+        thread_id: u32,
+        /// Shared with the call that asked for it.
+        correlation_id: i64,
+        /// When it started.
+        start_ns: i64,
+        /// When it ended.
+        end_ns: i64,
+    }
+
+    /// One allocation or release of memory.
+    allocations: Allocations of Allocation as "allocation" {
+        /// `alloc`, `free` or `reclaim`.
+        name: Name,
+        /// `real`, `virtual` or `scratch`.
+        level: Name,
+        /// Whose memory it is. Usually null for a `free`.
+        agent_id: u32,
+        /// The address, as a 64-bit pattern. Pairs a `free` with its `alloc`.
+        address: i64,
+        /// The size. Usually 0 for a `free`.
+        bytes: i64,
+        /// The queue that scratch memory serves.
+        queue_id: i64,
+        /// The calling thread.
+        thread_id: u32,
+        /// Shared with the call that asked for it.
+        correlation_id: i64,
+        /// When it started.
+        start_ns: i64,
+        /// When it ended.
+        end_ns: i64,
+    }
+
+    /// One hardware counter of one dispatch, summed over the hardware's instances.
+    counters: Counters of Counter as "counter" {
+        /// The dispatch's position in its table, from 0.
+        dispatch_row: u32,
+        /// The counter.
+        name: Name,
+        /// The sum over instances.
+        value: f64,
+        /// How many instances were summed; null where the capture holds only the sum.
+        instances: u32,
+        /// The largest instance; null where the capture holds only the sum.
+        max_value: f64,
+    }
+
+    /// One reading of a sampled series, such as power or temperature.
+    samples: Samples of Sample as "sample" {
+        /// The series.
+        name: Name,
+        /// The device that was read.
+        agent_id: u32,
+        /// The reading.
+        value: f64,
+        /// Its unit, as the capture spells it.
+        unit: Name,
+        /// When it was read.
+        start_ns: i64,
+        /// The same as `start_ns`.
+        end_ns: i64,
+    }
+}
+
+/// The time that a record covers: `start <= end`, and neither is negative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Interval {
+    pub start: i64,
+    pub end: i64,
+}
+
+impl Interval {
+    /// `None` for missing timestamps (null, or both 0) and for an end before its start.
+    #[inline]
+    pub fn new(start: i64, end: i64) -> Option<Self> {
+        (start >= 0 && end >= start && end != 0).then_some(Self { start, end })
+    }
+
+    #[inline]
+    pub fn duration(self) -> i64 {
+        self.end - self.start
+    }
+
+    /// The smallest interval that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+}
+
+macro_rules! timed {
+    ($($Table:ident),*) => {$(
+        impl $Table {
+            /// The columns that [`Self::interval`] reads.
+            pub fn times() -> Want {
+                Self::start_ns | Self::end_ns
+            }
+
+            /// The row's time, unless it is missing or reversed.
+            #[inline]
+            pub fn interval(&self, row: usize) -> Option<Interval> {
+                Interval::new(self.start_ns.at(row), self.end_ns.at(row))
+            }
+
+            /// Every row that has a usable time.
+            pub fn intervals(&self) -> impl Iterator<Item = (usize, Interval)> {
+                (0..self.len()).filter_map(|row| Some((row, self.interval(row)?)))
+            }
+        }
+    )*};
+}
+timed!(Dispatches, Calls, Markers, Copies, Allocations);
