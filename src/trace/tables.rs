@@ -169,6 +169,46 @@ tables! {
         /// The same as `start_ns`.
         end_ns: i64,
     }
+
+    /// One unified-memory activity that the kernel driver (KFD) reported. An activity that the
+    /// capture records both as an interval and as instants is one row.
+    um_events: UmEvents of UmEvent as "um_event" {
+        /// The operation, such as `PAGE_MIGRATE_PREFETCH`, spelled alike for every writer.
+        name: Name,
+        /// `fault`, `migration`, `eviction` (of a GPU's queues), `reschedule` (of their
+        /// restoration), `unmap` or `dropped`.
+        kind: Name,
+        /// Why. A migration: `gpu_page_fault`, `cpu_page_fault`, `prefetch` or `ttm_eviction`.
+        /// A fault: `read` or `write`. An eviction or unmap: the driver's reason, such as `svm`.
+        cause: Name,
+        /// Of a migration: `host_to_device`, `device_to_host`, `device_to_device` or
+        /// `host_to_host`.
+        direction: Name,
+        /// The GPU involved; between two GPUs, the source.
+        agent_id: u32,
+        /// Where a migration's pages came from.
+        src_agent_id: u32,
+        /// Where they went.
+        dst_agent_id: u32,
+        /// Where the migrated range was last prefetched to.
+        prefetch_agent_id: u32,
+        /// The migrated range's preferred location.
+        preferred_agent_id: u32,
+        /// The address that faulted, or the first of the range migrated or unmapped.
+        address: i64,
+        /// The address just past the range.
+        end_address: i64,
+        /// The size of a migration, whether or not it succeeded.
+        bytes: i64,
+        /// Of a migration: 0 if it succeeded, else the driver's error.
+        error_code: i64,
+        /// Of a `dropped` row: how many events the driver lost.
+        dropped_events: i64,
+        /// When it started.
+        start_ns: i64,
+        /// When it ended. The same as `start_ns` for an instant, and where no end was recorded.
+        end_ns: i64,
+    }
 }
 
 /// The time that a record covers: `start <= end`, and neither is negative.
@@ -217,4 +257,4 @@ macro_rules! timed {
         }
     )*};
 }
-timed!(Dispatches, Calls, Markers, Copies, Allocations);
+timed!(Dispatches, Calls, Markers, Copies, Allocations, UmEvents);
