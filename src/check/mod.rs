@@ -16,5 +16,5 @@ pub(crate) use self::{
     builtins::BUILTINS,
     definition::{Builtin, Check, Evidence, Pool, Pooled, Scopes, Subject},
     finding::{Finding, Offenders},
-    plan::{COMMON_KEYS, Options, Plan, Rule},
+    plan::{COMMON_KEYS, Family, Options, Plan, Rule},
 };

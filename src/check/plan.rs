@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::builtins::BUILTINS;
 use super::definition::{Builtin, Check, Scopes};
+use super::finding::{Finding, Status};
 use super::rules::{self, Entry};
 use crate::error::{Error, Result, suggestion};
 use crate::read::stream;
@@ -35,9 +36,9 @@ pub(crate) enum Severity {
 }
 
 /// A check, ready to run.
-pub(crate) struct Rule {
+pub(crate) struct Rule<C = Box<dyn Check>> {
     pub id: String,
-    pub check: Box<dyn Check>,
+    pub check: C,
     pub kernel: Option<Regex>,
     /// Judges all processes together.
     pub pooled: bool,
@@ -54,8 +55,49 @@ pub(crate) struct Options {
     pub skip: Vec<String>,
 }
 
-pub(crate) struct Plan {
-    pub rules: Vec<Rule>,
+pub(crate) struct Plan<C = Box<dyn Check>> {
+    pub rules: Vec<Rule<C>>,
+}
+
+/// The checks of one command. All are chosen alike: by default, by rule file, `--only` and `--skip`.
+pub(crate) trait Family: Sized {
+    /// Each built-in's id, and whether it runs by default.
+    fn builtins() -> Vec<(&'static str, bool)>;
+
+    /// The built-in `id`, or else the check that the entry names.
+    fn rule(id: Option<&str>, entry: &Entry) -> Result<Rule<Self>>;
+
+    /// Whether it looks at a part only, and so cannot stand in for the default check.
+    fn is_narrowed(rule: &Rule<Self>) -> bool;
+}
+
+impl Family for Box<dyn Check> {
+    fn builtins() -> Vec<(&'static str, bool)> {
+        BUILTINS.iter().map(|builtin| (builtin.id, builtin.is_default)).collect()
+    }
+
+    fn rule(id: Option<&str>, entry: &Entry) -> Result<Rule> {
+        Rule::new(id.and_then(builtin).map_or_else(|| builtin_of(entry), Ok)?, entry)
+    }
+
+    fn is_narrowed(rule: &Rule) -> bool {
+        rule.kernel.is_some()
+    }
+}
+
+impl<C> Rule<C> {
+    pub fn plain(id: String, check: C, required: bool) -> Self {
+        Self { id, check, kernel: None, pooled: false, severity: None, required }
+    }
+
+    pub fn with_severity(&self, mut finding: Finding) -> Finding {
+        finding.status = match (finding.status, self.severity) {
+            (Status::Fail, Some(Severity::Warn)) => Status::Warn,
+            (Status::Warn, Some(Severity::Fail)) => Status::Fail,
+            (status, _) => status,
+        };
+        finding
+    }
 }
 
 fn builtin(id: &str) -> Option<&'static Builtin> {
@@ -104,9 +146,16 @@ fn builtin_of(entry: &Entry) -> Result<&'static Builtin> {
 
 impl Plan {
     pub fn new(options: &Options) -> Result<Self> {
+        Self::of(options)
+    }
+}
+
+impl<C: Family> Plan<C> {
+    pub fn of(options: &Options) -> Result<Self> {
         let mut plan = Self { rules: Vec::new() };
-        for builtin in BUILTINS.iter().filter(|builtin| builtin.is_default && !options.no_defaults) {
-            plan.rules.push(Rule::new(builtin, &Entry::default())?);
+        for (id, _) in C::builtins().into_iter().filter(|(_, is_default)| *is_default && !options.no_defaults)
+        {
+            plan.rules.push(C::rule(Some(id), &Entry::default())?);
         }
         for path in &options.rule_files {
             plan.add_file(path)?;
@@ -121,12 +170,12 @@ impl Plan {
     fn add_file(&mut self, path: &Path) -> Result<()> {
         let text = stream::read_to_string(path)?;
         for entry in rules::parse(path, &text)? {
-            let rule = Rule::new(builtin_of(&entry)?, &entry)?;
+            let rule = C::rule(None, &entry)?;
             if entry.has("id") && self.rules.iter().any(|other| other.id == rule.id && other.required) {
                 return Err(entry.key_error("id", format!("\"{}\" is used twice", rule.id)));
             }
             // It replaces the default one, or a looser setting could never take effect.
-            if !entry.has("id") && rule.kernel.is_none() {
+            if !entry.has("id") && !C::is_narrowed(&rule) {
                 self.rules.retain(|other| other.required || other.id != rule.id);
             }
             self.push(rule);
@@ -135,7 +184,7 @@ impl Plan {
     }
 
     /// A repeated id gets a number: `dispatch-count`, `dispatch-count-2`.
-    fn push(&mut self, mut rule: Rule) {
+    pub fn push(&mut self, mut rule: Rule<C>) {
         let stem = rule.id.clone();
         for number in 2.. {
             if self.rules.iter().all(|other| other.id != rule.id) {
@@ -151,16 +200,13 @@ impl Plan {
             if self.rules.iter().any(|rule| rule.id == *id) {
                 continue;
             }
-            let known = self
-                .rules
-                .iter()
-                .map(|rule| rule.id.as_str())
-                .chain(BUILTINS.iter().map(|builtin| builtin.id));
-            let builtin = builtin(id).ok_or_else(|| {
-                Error::usage(format!("there is no check \"{id}\"{}", suggestion(id, known)))
-            })?;
+            let builtins: Vec<&str> = C::builtins().into_iter().map(|(id, _)| id).collect();
+            if !builtins.contains(&id.as_str()) {
+                let known = self.rules.iter().map(|rule| rule.id.as_str()).chain(builtins);
+                return Err(Error::usage(format!("there is no check \"{id}\"{}", suggestion(id, known))));
+            }
             if options.only.contains(id) {
-                self.rules.push(Rule::new(builtin, &Entry::default())?);
+                self.rules.push(C::rule(Some(id), &Entry::default())?);
             }
         }
         self.rules.retain(|rule| {

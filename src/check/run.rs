@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::definition::{Evidence, Subject};
-use super::finding::{Finding, Status};
-use super::plan::{Plan, Rule, Severity};
+use super::finding::Finding;
+use super::plan::{Plan, Rule};
 use super::report::{Outcome, Report, Whose};
 use crate::error::Result;
 use crate::parallel;
@@ -52,15 +52,6 @@ impl Fold for Checking<'_> {
     }
 }
 
-fn with_severity(mut finding: Finding, rule: &Rule) -> Finding {
-    finding.status = match (finding.status, rule.severity) {
-        (Status::Fail, Some(Severity::Warn)) => Status::Warn,
-        (Status::Warn, Some(Severity::Fail)) => Status::Fail,
-        (status, _) => status,
-    };
-    finding
-}
-
 impl Plan {
     pub fn run(&self, capture: &Trace) -> Result<(Report, Warnings)> {
         let mut processes = Vec::new();
@@ -74,7 +65,7 @@ impl Plan {
             let (mut findings, mut evidence) = (Vec::new(), Vec::new());
             for (whose, contribution) in processes.iter().zip(contributions) {
                 match contribution {
-                    Contribution::Finding(finding) => findings.push((whose, with_severity(*finding, rule))),
+                    Contribution::Finding(finding) => findings.push((whose, rule.with_severity(*finding))),
                     Contribution::Evidence(facts) => evidence.push(facts),
                 }
             }
@@ -82,7 +73,7 @@ impl Plan {
                 true => Outcome::of_whole(
                     &rule.id,
                     rule.required,
-                    with_severity(rule.check.judge_all(evidence, capture)?, rule),
+                    rule.with_severity(rule.check.judge_all(evidence, capture)?),
                 ),
                 false => Outcome::of_processes(&rule.id, rule.required, findings),
             })
