@@ -8,6 +8,7 @@ mod error;
 mod output;
 mod parallel;
 mod read;
+mod sqtt;
 mod trace;
 mod units;
 

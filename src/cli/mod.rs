@@ -2,6 +2,8 @@
 
 mod args;
 mod check;
+mod sqtt;
+mod sqtt_decode;
 mod stderr;
 
 use std::num::NonZeroUsize;
@@ -60,11 +62,14 @@ struct Cli {
 enum Command {
     /// Decide whether a capture can be trusted and meets your rules
     Check(check::Arguments),
+    /// Inspect and check SQTT instrumentation, and decode its markers
+    Sqtt(Box<sqtt::Arguments>),
 }
 
 fn dispatch(command: &Command) -> Result<Exit> {
     match command {
         Command::Check(arguments) => check::run(arguments),
+        Command::Sqtt(arguments) => sqtt::run(arguments),
     }
 }
 
