@@ -45,8 +45,6 @@ pub(crate) struct Listing {
     code_objects: Vec<ObjectRow>,
     entries: Vec<EntryRow>,
     #[serde(skip)]
-    files_without_map: Vec<String>,
-    #[serde(skip)]
     pub(crate) warnings: Vec<String>,
 }
 
@@ -54,9 +52,7 @@ impl Listing {
     pub(crate) fn of(inputs: &[Input]) -> Self {
         let mut listing = Self::default();
         for input in inputs {
-            listing
-                .files_without_map
-                .extend(input.lack_of_map().map(|why| format!("{} {why}", input.path.display())));
+            listing.warnings.extend(input.lack_of_map().map(|why| format!("{} {why}", input.path.display())));
             input.objects().iter().for_each(|object| listing.add(input, object));
         }
         listing
@@ -109,8 +105,9 @@ impl Printable for Listing {
                 count if count == self.code_objects.len() => format!("{entries} in {objects}"),
                 count => format!("{entries} in {count} of {objects}; the others have no function map"),
             });
+        } else {
+            document.finding("No function map");
         }
-        self.files_without_map.iter().for_each(|sentence| document.finding(sentence));
         let mut left = self.entries.as_slice();
         for object in mapped() {
             let mut title = object.title.clone();

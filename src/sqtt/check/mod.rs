@@ -126,6 +126,9 @@ impl Family for SqttCheck {
         let file = entry.get::<String>("file")?.map(|glob| Pattern::new(&glob));
         let file = file.transpose().map_err(|error| entry.key_error("file", error))?;
         let (id, case) = (entry.get("id")?.unwrap_or(id), entry.get::<String>("case")?);
+        if case.as_ref().is_some_and(|case| case.trim().is_empty()) {
+            return Err(entry.key_error("case", "the name is empty"));
+        }
         let id = case.as_ref().map_or_else(|| id.clone(), |case| format!("{case}/{id}"));
         let check = Self { judge: (builtin.build)(entry)?, case, file };
         Ok(Rule { severity: entry.get("severity")?, ..Rule::plain(id, check, entry.is_from_file()) })

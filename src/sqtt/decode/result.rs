@@ -242,7 +242,7 @@ impl Decoded {
     }
 
     fn event_table(&self, rows: usize) -> Table {
-        const LANES_SHOWN: usize = 2;
+        const LANES_SHOWN: usize = 1;
         let events = self.events.as_deref().unwrap_or_default();
         let has_several =
             events.first().zip(events.last()).is_some_and(|(first, last)| first.directory != last.directory);

@@ -73,6 +73,7 @@ pub(super) fn headers<'a>(
         let marker = markers.by_id.get(&id).filter(|marker| fits(marker, flags));
         let payload = match marker.map_or(Some(0), |marker| marker.payload) {
             Some(count) => words.split_off(..count as usize).ok_or((Problem::TruncatedPayload, 1)),
+            None if words.is_empty() => Err((Problem::TruncatedPayload, 1)),
             None => Err((Problem::UndecodedRecord, words.len())),
         };
         if let Err((problem, count)) = payload {

@@ -7,6 +7,9 @@ const COMPRESSED_MAGIC: &[u8] = b"CCOB";
 
 /// One bundle is one translation unit for every architecture. Only one is held at a time.
 const LARGEST_DECOMPRESSED: u64 = 4 << 30;
+/// Any bundle may grow to this much, and to more in proportion to its size.
+const ALLOWANCE: u64 = 256 << 20;
+const LARGEST_RATIO: u64 = 1000;
 /// LLVM compresses with long-distance matching, whose window can exceed zstd's default limit.
 const ZSTD_WINDOW_LOG: u32 = if usize::BITS == 64 { 31 } else { 30 };
 
@@ -72,9 +75,6 @@ fn decompress(bundle: &[u8]) -> Result<(Vec<u8>, usize), String> {
         _ => return Err(format!("compressed version {version} is unknown; 1 to 3 can be read")),
     };
     let hash = header.take(8)?;
-    if size > LARGEST_DECOMPRESSED {
-        return Err(format!("it claims {size} bytes when decompressed, and the limit is 4 GiB"));
-    }
     let header_size = bundle.len() - header.0.len();
     let total = total.unwrap_or(bundle.len() as u64);
     let mut data =
@@ -82,6 +82,12 @@ fn decompress(bundle: &[u8]) -> Result<(Vec<u8>, usize), String> {
             format!("it claims {total} bytes and {} are left; the file is cut short or damaged", bundle.len())
         })?;
     let available = data.len();
+    let limit = total.saturating_mul(LARGEST_RATIO).clamp(ALLOWANCE, LARGEST_DECOMPRESSED);
+    if size > limit {
+        return Err(format!(
+            "it claims {size} bytes when decompressed, and the limit for its size is {limit}"
+        ));
+    }
     let plain = inflate(method, &mut data, size).map_err(|why| format!("cannot decompress it: {why}"))?;
     if plain.len() as u64 != size {
         return Err(format!("it does not decompress to the {size} bytes that its header gives"));
@@ -189,6 +195,7 @@ mod tests {
         assert!(damaged(COMPRESSED, 6, &[7]).contains("method 7"));
         assert!(damaged(COMPRESSED, 8, &[3, 0]).contains("claims 3 bytes"));
         assert!(damaged(COMPRESSED, 12, &[16, 0]).contains("the 16 bytes"));
+        assert!(damaged(COMPRESSED, 15, &[0x20]).contains("limit"));
         assert!(damaged(COMPRESSED, 16, &[0; 8]).contains("checksum"));
         assert!(damaged(&compress(3, 1, PLAIN), 16, &[0xFF; 8]).contains("limit"));
         assert!(damaged(PLAIN, 48, &[0xFF; 8]).contains("header is cut short"));

@@ -19,6 +19,17 @@ pub(super) fn parse(text: &str) -> Result<Option<FuncMap>, String> {
     Ok(is_map(text).then(|| FuncMap::parse(text)))
 }
 
+/// What objdump, readelf and objcopy leave when there is nothing to dump. Taken for compiler
+/// output, it would pass every rejection.
+pub(super) fn says_section_is_missing(text: &str) -> bool {
+    let is_complaint = |line: &str| {
+        line.contains("'.sqtt_funcmap'")
+            && ["not found", "not find", "not exist"].iter().any(|words| line.contains(words))
+    };
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty()).peekable();
+    lines.peek().is_some() && lines.all(|line| line.contains("file format elf") || is_complaint(line))
+}
+
 /// One sound row is enough, so that a damaged map is still checked as a map. A kernel row does not
 /// count alone, since a diagnostic about `K:\src\a.hip` would pass for one.
 fn is_map(text: &str) -> bool {
@@ -38,7 +49,7 @@ fn is_map(text: &str) -> bool {
 fn from_hex_dump<'a>(lines: impl Iterator<Item = &'a str>) -> Result<String, String> {
     const HEX_COLUMNS: usize = 4 * 8 + 3;
     let mut bytes = Vec::new();
-    for line in lines {
+    for line in lines.filter(|line| !line.trim().is_empty()) {
         let bad = || format!("cannot read this line of the hex dump: {line}");
         let (_, rest) = line.trim_start().split_once(' ').ok_or_else(bad)?;
         let digits: Vec<char> = rest.chars().take(HEX_COLUMNS).filter(|&digit| digit != ' ').collect();

@@ -99,7 +99,9 @@ impl Input {
             Contents::Text(text) if text.trim_matches(['\0', ' ', '\t', '\r', '\n']).is_empty() => {
                 Some("is empty")
             }
-            Contents::Text(_) => Some("is text, but not a function map"),
+            Contents::Text(_) => {
+                Some("is text, but not a function map; compiler output needs --rules, --only or --expect")
+            }
             Contents::Objects(objects) if objects.is_empty() => Some("holds no AMD GPU code"),
             Contents::Objects(objects) if objects.iter().any(|object| object.map.is_some()) => None,
             Contents::Objects(_) => Some("has no .sqtt_funcmap section; was it compiled with the SQTT pass?"),
@@ -131,13 +133,18 @@ fn from_bytes(bytes: &[u8]) -> Result<Contents, String> {
     if bytes.starts_with(ARCHIVE_MAGIC) {
         return Err("is a static library; give its members, or the linked program".to_owned());
     }
-    let text = String::from_utf8_lossy(bytes);
+    let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+    // Beside newlines, a lone CR is a progress display and does not count as a line.
+    let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
+    if dump::says_section_is_missing(&text) {
+        return Ok(Contents::Objects(vec![CodeObject { bundle: None, target: None, map: None }]));
+    }
     match dump::parse(&text)? {
         Some(map) => Ok(Contents::Objects(vec![CodeObject { bundle: None, target: None, map: Some(map) }])),
         // Were damaged binaries taken for text, rejected patterns would be absent from them.
         None if text.trim_end_matches('\0').contains('\0') => {
             Err("is neither text, an ELF file nor an offload bundle".to_owned())
         }
-        None => Ok(Contents::Text(text.replace("\r\n", "\n"))),
+        None => Ok(Contents::Text(text)),
     }
 }

@@ -60,7 +60,12 @@ fn a_missing_section_is_never_a_pass() {
         assert_eq!(check(&["app.so", file, "--only", "unique-ids"]).code, 3, "{file}");
         assert_eq!(check(&["app.so", file, "--skip", "funcmap-present"]).code, 3, "{file}");
     }
-    assert_eq!(check(&["no-map.co", "--no-defaults", "--reject", "x"]).code, 1);
+    let objdump = write(&directory, "objdump", "\na.co:\tfile format elf64-amdgpu\n");
+    let readelf =
+        write(&directory, "readelf", "llvm-readelf: warning: could not find section '.sqtt_funcmap'\n");
+    for file in ["no-map.co", &objdump, &readelf] {
+        assert_eq!(check(&[file, "--no-defaults", "--reject", "x{9}"]).code, 1, "{file}");
+    }
     assert_eq!(with_rules(reject, &["app.so"]).code, 0);
 }
 
@@ -150,6 +155,7 @@ fn cases_are_selected_by_name() {
 fn bad_rules_name_the_line() {
     for (rules, cause) in [
         ("use = 'unique-id'", "line 2: use: there is no check"),
+        ("use = 'unique-ids'\ncase = ''", "line 3: case"),
         ("use = 'patterns'", "needs `expect` or `reject`"),
         ("use = 'patterns'\nexpect = ['(']", "line 3: expect"),
         ("use = 'patterns'\nexpects = 'a'", "did you mean \"expect\""),

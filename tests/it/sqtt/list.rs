@@ -48,6 +48,18 @@ fn every_architecture_of_every_bundle_is_listed() {
 }
 
 #[test]
+fn dumps_may_have_any_line_ends_and_a_byte_order_mark() {
+    let directory = tempfile::tempdir().unwrap();
+    for name in ["scale.funcmap", "scale.objdump.txt", "scale.readelf.txt"] {
+        for end in ["\r\n", "\r", "\n  \n"] {
+            let text = std::fs::read_to_string(fixture(name)).unwrap().replace('\n', end);
+            let run = sqtt(&["list", &write(&directory, name, format!("\u{feff}{text}"))]);
+            run.exits(0).prints("7 entries").prints("130 scale.hip:18");
+        }
+    }
+}
+
+#[test]
 fn a_target_can_be_chosen() {
     let listed = sqtt(&["list", "scale.hipfb", "--target", "gfx942", "--format", "json"]).json();
     assert_eq!(columns(&listed["code_objects"], &["target"]), json!([["gfx942"]]));
@@ -60,7 +72,7 @@ fn a_target_can_be_chosen() {
 fn no_map_is_inconclusive() {
     let run = sqtt(&["list", "no-map.co"]);
     assert_eq!(run.code, 3);
-    assert!(run.stdout.contains("no .sqtt_funcmap section"), "{}", run.stdout);
+    assert!(run.stderr.contains("no .sqtt_funcmap section"), "{}", run.stderr);
 }
 
 #[test]
