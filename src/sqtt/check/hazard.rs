@@ -87,12 +87,14 @@ fn without_labels(line: &str) -> &str {
 /// Drops `;`, `//` and `/* */` comments, and keeps every line where it is.
 fn without_comments(assembly: &str) -> String {
     static TOKEN: std::sync::LazyLock<Option<regex::Regex>> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r#""(?:[^"\\\n]|\\.)*"|;.*|//.*|(?m:^[ \t]*#.*)|/\*(?s:.*?)\*/"#).ok()
+        regex::Regex::new(r#""(?:[^"\\\n]|\\.)*"|;.*|//.*|(?m:^[ \t]*#.*)|/\*(?s:.*?)(?:\*/|\z)"#).ok()
     });
     let Some(token) = TOKEN.as_ref() else { return assembly.to_owned() };
     let kept = token.replace_all(assembly, |found: &regex::Captures| match &found[0] {
         // A string is matched only so that comment marks inside it are passed over.
         string if string.starts_with('"') => string.to_owned(),
+        // Matched once, or each `/*` would be a search to the end of the file.
+        unclosed if unclosed.starts_with("/*") && !unclosed.ends_with("*/") => unclosed.to_owned(),
         comment => format!(" {}", "\n".repeat(comment.matches('\n').count())),
     });
     kept.into_owned()
@@ -120,6 +122,11 @@ mod tests {
     fn a_comment_mark_in_a_string_hides_nothing() {
         let traces = scan(".file \"/*\"\ns_mov_b32 m0, 1\ns_ttracedata\n.file \"*/\"");
         assert_eq!(lines(&traces.adjacent), [3]);
+    }
+
+    #[test]
+    fn an_unclosed_comment_hides_nothing() {
+        assert_eq!(lines(&scan("/* a\ns_mov_b32 m0, 1\ns_ttracedata").adjacent), [3]);
     }
 
     #[test]
