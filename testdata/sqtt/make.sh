@@ -4,7 +4,9 @@
 set -eu
 cd "$(dirname "$0")"
 PATH=/usr/lib/llvm-19/bin:$PATH
-work=$(mktemp -d)
+# A fixed name, since clang hashes its command line into symbols.
+work=.work
+mkdir "$work"
 trap 'rm -rf "$work"' EXIT
 
 hip() { clang -x hip -nogpuinc -nogpulib -O2 -fno-ident -fuse-cuid=hash -fPIC "$@"; }
