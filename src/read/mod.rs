@@ -5,6 +5,7 @@ mod csv;
 mod detect;
 mod discover;
 pub(crate) mod json_stream;
+mod kfd;
 mod package;
 pub(crate) mod progress;
 mod ranks;

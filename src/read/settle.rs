@@ -50,7 +50,7 @@ pub(super) fn batch(trace: &mut ProcessTrace, want: Want) {
 /// For the other tables. Returns the copies whose agents contradict their direction, for
 /// [`repair_copies`].
 pub(super) fn finish(trace: &mut ProcessTrace, want: Want) -> Vec<usize> {
-    use crate::trace::{Allocations, Markers};
+    use crate::trace::{Allocations, Markers, UmEvents};
     batch(trace, want);
     let ProcessTrace { tables, oddities, .. } = trace;
     let (markers, copies, allocations) = (&tables.markers, &tables.copies, &tables.allocations);
@@ -60,6 +60,10 @@ pub(super) fn finish(trace: &mut ProcessTrace, want: Want) -> Vec<usize> {
     }
     if want.any(Allocations::start_ns) && want.any(Allocations::end_ns) {
         count_times(oddities, "allocation", allocations.len(), &allocations.start_ns, &allocations.end_ns);
+    }
+    if want.any(UmEvents::start_ns) && want.any(UmEvents::end_ns) {
+        let events = &tables.um_events;
+        count_times(oddities, "unified-memory event", events.len(), &events.start_ns, &events.end_ns);
     }
     (0..trace.copies.len()).filter(|row| !place_copy(trace, *row)).collect()
 }

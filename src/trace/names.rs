@@ -38,6 +38,18 @@ fixed_names! {
     REAL = "real",
     VIRTUAL = "virtual",
     SCRATCH = "scratch",
+    FAULT = "fault",
+    MIGRATION = "migration",
+    EVICTION = "eviction",
+    RESCHEDULE = "reschedule",
+    UNMAP = "unmap",
+    DROPPED = "dropped",
+    GPU_PAGE_FAULT = "gpu_page_fault",
+    CPU_PAGE_FAULT = "cpu_page_fault",
+    PREFETCH = "prefetch",
+    TTM_EVICTION = "ttm_eviction",
+    READ = "read",
+    WRITE = "write",
 }
 
 impl Name {

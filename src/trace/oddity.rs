@@ -40,6 +40,10 @@ oddities! {
     CopyWithoutGpu: "copy", "on a GPU that cannot be told, left out of busy time";
     MirroredRegion: "host region", "repeating a GPU record (a defect of early rocprofiler-systems), left out of the calls";
     RecordSizeAsPayload: "copy or allocation record", "giving the record's own size as the byte count (a defect of early rocprofiler-systems): sizes are withheld";
+    UnknownKfdKind: "unified-memory record", "of a kind that rocvet does not know, left out";
+    KfdValueMismatch: "unified-memory record", "with a counter value that contradicts the addresses or the count, which were used";
+    KfdHalfRecorded: "unified-memory event", "with only a start or only an end, counted with no duration";
+    KfdInstantWithoutInterval: "unified-memory event", "among the instant records but not the paired ones, left out";
     RoundedTimestamp: "timestamp", "rounded by a spreadsheet (as in 8.1097E+14): times are lossy, so use the original file";
     CutOffRow: "row", "cut off at the end of the file and left out: the capture is incomplete";
     RecoveredJournal: "unfinished write", "rolled back in a temporary copy of the database: the profiler was probably killed";

@@ -85,10 +85,19 @@ pub(crate) struct Agent {
     pub hardware: Hardware,
 }
 
+impl Agent {
+    /// The driver's number for it, by which unified-memory events and reports name it.
+    pub fn node_id(&self) -> u32 {
+        self.hardware.node_id.unwrap_or(self.agent_id)
+    }
+}
+
 /// An agent's size, under the names that all of rocprofv3's formats use.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Hardware {
+    /// rocprofiler-systems can give an agent an index that is not its node id.
+    pub node_id: Option<u32>,
     pub cu_count: Option<u32>,
     pub simd_count: Option<u32>,
     pub wave_front_size: Option<u32>,

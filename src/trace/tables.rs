@@ -171,7 +171,7 @@ tables! {
     }
 
     /// One unified-memory activity that the kernel driver (KFD) reported. An activity that the
-    /// capture records both as an interval and as instants is one row.
+    /// capture records both as an interval and as instants is one row. Rows are in order of start.
     um_events: UmEvents of UmEvent as "um_event" {
         /// The operation, such as `PAGE_MIGRATE_PREFETCH`, spelled alike for every writer.
         name: Name,
@@ -208,6 +208,13 @@ tables! {
         start_ns: i64,
         /// When it ended. The same as `start_ns` for an instant, and where no end was recorded.
         end_ns: i64,
+    }
+}
+
+impl UmEvent {
+    /// Whether this is a migration that the driver gave up.
+    pub fn has_failed(&self) -> bool {
+        self.error_code.known().is_some_and(|code| code != 0)
     }
 }
 

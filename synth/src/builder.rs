@@ -178,7 +178,7 @@ impl Run {
                 }
             )*};
         }
-        shift_intervals!(dispatches, calls, markers, copies, allocations, regions);
+        shift_intervals!(dispatches, calls, markers, copies, allocations, regions, kfd);
         for sample in self.dispatches.iter_mut().flat_map(|d| &mut d.spm) {
             sample.timestamp += ns;
         }
@@ -197,7 +197,7 @@ impl Run {
                 times.extend(self.$records.iter().flat_map(|r| [r.start, r.end]));
             )*};
         }
-        collect_intervals!(dispatches, calls, markers, copies, allocations, regions);
+        collect_intervals!(dispatches, calls, markers, copies, allocations, regions, kfd);
         times.extend(self.series.iter().flat_map(|s| &s.samples).map(|s| s.0));
         let recorded = times.iter().copied().min().zip(times.iter().copied().max());
         self.lifetime.or(recorded).unwrap_or((1, 2))

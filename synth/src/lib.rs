@@ -32,6 +32,7 @@ mod compress;
 mod csv;
 mod format;
 mod json;
+mod kfd;
 mod model;
 mod rocpd;
 mod setters;
@@ -44,11 +45,12 @@ pub use compress::{gzip, zstd};
 pub use csv::{AgentSpelling, Csv, Dialect};
 pub use format::Format;
 pub use json::Json;
+pub use kfd::{Activity, KfdEvent, KfdStyle, Trigger};
 pub use model::*;
 pub use rocpd::{Producer, Rocpd};
 pub use setters::{CopyBuilder, DispatchBuilder};
 pub use testdata::write_testdata;
-pub use workload::{GraphBubbles, Large, LargeCounters, StreamReuse, Training};
+pub use workload::{GraphBubbles, Large, LargeCounters, ManagedMemory, StreamReuse, Training};
 
 /// The result of writing a capture.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser};
 use rocvet_synth::{
-    Format, GraphBubbles, Large, LargeCounters, Result, StreamReuse, Training, write_testdata,
+    Format, GraphBubbles, Large, LargeCounters, ManagedMemory, Result, StreamReuse, Training, write_testdata,
 };
 
 /// Writes synthetic AMD GPU profiles, and prints the path to open.
@@ -15,6 +15,8 @@ enum Command {
     GraphBubbles(Job<GraphBubbles>),
     /// 22 dispatches, each on its own stream, and the streams' pointers
     StreamReuse(Job<StreamReuse>),
+    /// A solver on managed memory, with page faults, migrations and thrashing
+    ManagedMemory(Job<ManagedMemory>),
     /// Any number of dispatches and launch calls, in bounded memory
     Large(Job<Large>),
     /// Any number of counter values, in bounded memory
@@ -50,6 +52,7 @@ fn write(command: Command) -> Result<PathBuf> {
             StreamReuse::write_pointers(&job.output)?;
             job.format.write_all(&job.workload.runs(), job.output)
         }
+        Command::ManagedMemory(job) => job.format.write_all(&[job.workload.run()], job.output),
         Command::Large(job) => job.workload.write(job.format, job.output),
         Command::Counters(job) => job.workload.write(job.format, job.output),
         Command::CounterCsv { bytes, seed, output } => LargeCounters::write_csv_of_size(bytes, seed, output),

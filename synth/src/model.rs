@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Agent, Device};
+use crate::{Agent, Device, KfdEvent, KfdStyle};
 
 /// One profiled process.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,6 +31,9 @@ pub struct Run {
     pub regions: Vec<Region>,
     /// Written to rocpd only.
     pub series: Vec<Series>,
+    /// Unified-memory activity. CSV has no file for it.
+    pub kfd: Vec<KfdEvent>,
+    pub kfd_style: KfdStyle,
     /// The latest ids that the builder gave out.
     pub last_correlation: u64,
     pub last_dispatch: u64,
@@ -202,7 +205,7 @@ pub struct Allocation {
     pub end: i64,
 }
 
-/// A rocpd region of any category, written as it stands: a KFD event, say.
+/// A rocpd region of any category, written as it stands.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Region {
     pub category: String,

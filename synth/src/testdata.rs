@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::{Format, GraphBubbles, Result, StreamReuse, Training};
+use crate::{Format, GraphBubbles, ManagedMemory, Result, StreamReuse, Training};
 
-/// Writes `training/`, `graph-bubbles/` and `stream-reuse/` under `dir`.
+/// Writes `training/`, `graph-bubbles/`, `managed-memory/` and `stream-reuse/` under `dir`.
 pub fn write_testdata(dir: impl AsRef<Path>) -> Result<()> {
     let dir = dir.as_ref();
     let training = Training { ranks: 2, ..Training::default() };
@@ -13,6 +13,7 @@ pub fn write_testdata(dir: impl AsRef<Path>) -> Result<()> {
     }
     let graph = GraphBubbles::default().run();
     graph.write(Format::Csv, dir.join("graph-bubbles"))?;
+    ManagedMemory::default().run().write(Format::Rocpd, dir.join("managed-memory"))?;
     let streams = dir.join("stream-reuse");
     StreamReuse::default().run().write(Format::Json, &streams)?;
     StreamReuse::write_pointers(&streams)?;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::read::sqlite::Row;
 use crate::read::vocabulary::Category;
 use crate::trace::{
-    Allocations, Calls, Cell, Copies, Dispatches, IdMap, Markers, Name, Oddity, ProcessTrace, Want,
+    Allocations, Calls, Cell, Copies, Dispatches, IdMap, Markers, Name, Oddity, ProcessTrace, UmEvents, Want,
 };
 
 /// Stands for a correlation id that does not fit its 32 bits and is kept aside.
@@ -30,7 +30,7 @@ pub(super) struct Events {
 pub(super) struct Event {
     /// rocpd calls it `stack_id`. Its `correlation_id` is an external id, normally 0.
     pub correlation_id: i64,
-    category: Name,
+    pub category: Name,
 }
 
 #[derive(Default)]
@@ -49,6 +49,7 @@ impl Events {
     pub fn read(set: &TableSet, want: Want, catalogue: &Catalogue, trace: &mut ProcessTrace) -> Result<Self> {
         let needing = Calls::ALL
             | Markers::ALL
+            | UmEvents::ALL
             | Dispatches::correlation_id
             | Copies::correlation_id
             | Allocations::correlation_id;
@@ -112,6 +113,11 @@ impl Events {
     #[inline]
     pub fn category(&self, event: Event) -> Option<Category> {
         self.categories.get(&event.category).copied()
+    }
+
+    /// Whether any event is of this category.
+    pub fn has_category(&self, category: Category) -> bool {
+        self.categories.values().any(|seen| *seen == category)
     }
 
     /// A marker's text, which rocprofv3 keeps in the event and not in the region.

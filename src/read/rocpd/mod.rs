@@ -7,6 +7,7 @@ mod device;
 mod events;
 mod host;
 mod identity;
+mod kfd;
 mod table_set;
 
 use std::sync::Arc;
@@ -86,6 +87,7 @@ impl Reader for Rocpd {
         device::read_copies(&context, trace)?;
         device::read_allocations(&context, trace)?;
         counters::read(&context, &dispatch_of_event, trace)?;
+        kfd::read(&context, trace)?;
         if self.is_prototype {
             device::withhold_record_sizes(trace);
         }

@@ -29,6 +29,7 @@ impl Agents {
             };
             let agent_id = row.short(at("Node_Id"))?;
             let hardware = Hardware {
+                node_id: None,
                 cu_count: size("Cu_Count")?,
                 simd_count: size("Simd_Count")?,
                 wave_front_size: size("Wave_Front_Size")?,

@@ -68,6 +68,7 @@ impl Converter {
             name: agent.name.filter(|name| !name.is_empty()),
             product: agent.product_name.filter(|name| !name.is_empty()),
             hardware: Hardware {
+                node_id: agent.node_id,
                 cu_count,
                 simd_count,
                 wave_front_size,
@@ -112,7 +113,13 @@ impl Converter {
     }
 
     /// Handle 0 stands for no agent.
-    fn agent(&self, agent: Option<Handle>, required: bool, start_ns: i64, trace: &mut ProcessTrace) -> u32 {
+    pub fn agent(
+        &self,
+        agent: Option<Handle>,
+        required: bool,
+        start_ns: i64,
+        trace: &mut ProcessTrace,
+    ) -> u32 {
         let handle = agent.unwrap_or_default().handle.0;
         self.agents.get(&handle).copied().unwrap_or_else(|| {
             let unknown = u64::from(required || handle != 0);

@@ -1,17 +1,19 @@
 //! rocprofv3's `<prefix>_results.json`, streamed.
 
 mod convert;
+mod kfd;
 mod records;
 
 use std::path::{Path, PathBuf};
 
 use self::convert::Converter;
+use self::kfd::KfdRecords;
 use super::detect::Detected;
 use super::json_stream::JsonStream;
 use super::source::{self, Drain, Reader, Source};
 use super::vocabulary;
 use crate::error::{Error, Result};
-use crate::trace::{Allocations, Calls, Copies, Counters, Dispatches, Markers, ProcessTrace, Want};
+use crate::trace::{Allocations, Calls, Copies, Counters, Dispatches, Markers, ProcessTrace, UmEvents, Want};
 
 const ROOT_KEY: &str = "rocprofiler-sdk-tool";
 /// The keys that records refer to.
@@ -76,6 +78,7 @@ impl Reader for Json {
             })?;
         }
         for (pass, trace) in passes.into_iter().zip(processes) {
+            pass.kfd.finish(trace);
             pass.converter.finish(pass.had_kernel_trace, want.any(Counters::ALL), trace);
         }
         Ok(())
@@ -91,6 +94,7 @@ impl Reader for Json {
 struct Pass {
     want: Want,
     converter: Converter,
+    kfd: KfdRecords,
     tables_seen: usize,
     deferred: Vec<String>,
     had_kernel_trace: bool,
@@ -120,7 +124,10 @@ impl Pass {
                 json.each(|symbol| converter.add_kernel(symbol, trace))
             }
             "strings" => json.object(|json, key| match key {
-                "buffer_records" => json.each(|kind| converter.add_kind(kind, trace)),
+                "buffer_records" => json.each(|kind| {
+                    self.kfd.add_kind(&kind, trace);
+                    converter.add_kind(kind, trace)
+                }),
                 "marker_api" => json.each(|message| converter.add_message(message, trace)),
                 _ => json.skip(),
             }),
@@ -165,6 +172,7 @@ impl Pass {
             "memory_allocation" | "scratch_memory" if want.any(Allocations::ALL) => {
                 json.each(|record| converter.add_allocation(&record, trace))
             }
+            "kfd" if want.any(UmEvents::ALL) => json.each(|record| self.kfd.add(&record, converter, trace)),
             api if api.ends_with("_api")
                 && (want.any(Calls::ALL) || (api == "marker_api" && want.any(Markers::ALL))) =>
             {

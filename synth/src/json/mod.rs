@@ -1,5 +1,6 @@
 //! Writes rocprofv3's JSON.
 
+mod kfd;
 mod names;
 mod records;
 
@@ -172,6 +173,9 @@ fn buffer_records<'a>(records: &'a Records) -> Node<'a> {
         arrays.push(("memory_allocation", array(|chunk| records.allocations(chunk))));
     }
     arrays.push(("scratch_memory", array(|chunk| records.scratch(chunk))));
+    if !records.head.kfd.is_empty() {
+        arrays.push(("kfd", array(|chunk| records.kfd(chunk))));
+    }
     Node::Object(arrays)
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::records::agent;
 use crate::source::Source;
-use crate::{CounterInfo, Marker, Result, Run};
+use crate::{CounterInfo, Marker, Result, Run, kfd};
 
 const KINDS_62: &str = "NONE HSA_CORE_API HSA_AMD_EXT_API HSA_IMAGE_EXT_API HSA_FINALIZE_EXT_API
     HIP_RUNTIME_API HIP_COMPILER_API MARKER_CORE_API MARKER_CONTROL_API MARKER_NAME_API
@@ -43,6 +43,11 @@ impl Names {
             for operation in operations.split(' ') {
                 names.add_operation(kind, &format!("{kind}_{operation}"));
             }
+        }
+        for (kind, operations) in kfd::KINDS.into_iter().filter(|_| !source.head().kfd.is_empty()) {
+            operations
+                .split(' ')
+                .for_each(|operation| names.add_operation(kind, &kfd::sdk_name(kind, operation)));
         }
         source.each_chunk(&mut |chunk| {
             names.add_chunk(chunk, rocm7);

@@ -268,7 +268,7 @@ impl<'a> ProcessWriter<'a> {
         self.add_counter(info, None)
     }
 
-    fn add_counter(&mut self, info: CounterInfo, instance: Option<u64>) -> Result<u64> {
+    pub(super) fn add_counter(&mut self, info: CounterInfo, instance: Option<u64>) -> Result<u64> {
         let id = info.id.unwrap_or(self.counters.len() as u64 + 1);
         let origin = instance.map(|_| 0_u64);
         self.tables.insert(

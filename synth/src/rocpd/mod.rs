@@ -1,6 +1,7 @@
 //! Writes rocpd databases.
 
 mod info;
+mod kfd;
 mod records;
 mod schema;
 mod tables;

@@ -26,6 +26,7 @@ impl ProcessWriter<'_> {
         self.graph_launches(run)?;
         run.allocations.iter().try_for_each(|a| self.allocation(a))?;
         run.regions.iter().try_for_each(|r| self.any_region(r))?;
+        self.kfd_events(run)?;
         self.series(&run.series)
     }
 
@@ -44,7 +45,7 @@ impl ProcessWriter<'_> {
         }
     }
 
-    fn event(&mut self, category: &str, stack: u64, parent: u64, extdata: &str) -> Result<u64> {
+    pub(super) fn event(&mut self, category: &str, stack: u64, parent: u64, extdata: &str) -> Result<u64> {
         let category_id = self.string(category)?;
         self.tables.insert(
             "event",
@@ -61,7 +62,7 @@ impl ProcessWriter<'_> {
         self.event(self.category(category), correlation, parent, "{}")
     }
 
-    fn args(&mut self, event: u64, args: &[Arg]) -> Result<()> {
+    pub(super) fn args(&mut self, event: u64, args: &[Arg]) -> Result<()> {
         for (arg, position) in args.iter().zip(0_u64..) {
             self.tables.insert(
                 "arg",
@@ -74,7 +75,7 @@ impl ProcessWriter<'_> {
         Ok(())
     }
 
-    fn region(&mut self, event: u64, name: &str, thread: u64, time: (i64, i64)) -> Result<u64> {
+    pub(super) fn region(&mut self, event: u64, name: &str, thread: u64, time: (i64, i64)) -> Result<u64> {
         let (tid, name_id) = (self.thread(thread)?, self.string(name)?);
         self.tables.insert(
             "region",
@@ -85,13 +86,13 @@ impl ProcessWriter<'_> {
         )
     }
 
-    fn sample(&mut self, event: u64, track: &str, thread: Option<u64>, at: i64) -> Result<u64> {
+    pub(super) fn sample(&mut self, event: u64, track: &str, thread: Option<u64>, at: i64) -> Result<u64> {
         let track = self.track(thread, track)?;
         self.tables.insert("sample", row![track_id: track, timestamp: at, event_id: event])
     }
 
     /// `spm` is the sample and the instance of a streaming counter's value.
-    fn value(&mut self, event: u64, pmc: u64, value: f64, spm: Option<(u64, u64)>) -> Result<()> {
+    pub(super) fn value(&mut self, event: u64, pmc: u64, value: f64, spm: Option<(u64, u64)>) -> Result<()> {
         let (sample, instance) = spm.unzip();
         let origin = spm.map(|_| 0_u64);
         self.tables.insert(

@@ -3,12 +3,14 @@
 mod graph_bubbles;
 mod kernels;
 mod large;
+mod managed_memory;
 mod stream_reuse;
 mod timeline;
 mod training;
 
 pub use graph_bubbles::GraphBubbles;
 pub use large::{Large, LargeCounters};
+pub use managed_memory::ManagedMemory;
 pub use stream_reuse::StreamReuse;
 pub use training::Training;
 
