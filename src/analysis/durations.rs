@@ -3,7 +3,6 @@
 
 use serde::{Deserialize, Serialize};
 
-#[allow(unused_imports)]
 pub(crate) use super::sketch::RELATIVE_ERROR;
 use super::sketch::Sketch;
 
@@ -42,8 +41,7 @@ pub(crate) struct Durations {
 
 /// The figures that every row of `summary` has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Statistics {
+pub(crate) struct Statistics {
     /// How many there were.
     pub calls: u64,
     /// The sum of their durations.

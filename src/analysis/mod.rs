@@ -2,6 +2,8 @@
 
 pub(crate) mod durations;
 pub(crate) mod filter;
+pub(crate) mod gaps;
 pub(crate) mod intervals;
 pub(crate) mod launches;
 mod sketch;
+pub(crate) mod summary;

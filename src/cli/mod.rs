@@ -2,9 +2,11 @@
 
 mod args;
 mod check;
+mod gaps;
 mod sqtt;
 mod sqtt_decode;
 mod stderr;
+mod summary;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -60,6 +62,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show what a capture holds and where its time went
+    Summary(summary::Arguments),
+    /// Explain when and why the GPUs were idle
+    Gaps(gaps::Arguments),
     /// Decide whether a capture can be trusted and meets your rules
     Check(check::Arguments),
     /// Inspect and check SQTT instrumentation, and decode its markers
@@ -68,6 +74,8 @@ enum Command {
 
 fn dispatch(command: &Command) -> Result<Exit> {
     match command {
+        Command::Summary(arguments) => summary::run(arguments),
+        Command::Gaps(arguments) => gaps::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Sqtt(arguments) => sqtt::run(arguments),
     }

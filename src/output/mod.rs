@@ -4,9 +4,11 @@ mod check;
 pub(crate) mod csv;
 mod document;
 pub(crate) mod file;
+mod gaps;
 pub(crate) mod junit;
 mod markdown;
 pub(crate) mod shorten;
+mod summary;
 mod terminal;
 
 use std::io::{self, Write};
@@ -48,6 +50,19 @@ pub(crate) struct Style {
     pub screen: Screen,
     /// The most rows in a table for people.
     pub rows: usize,
+}
+
+fn approximation_note() -> String {
+    format!(
+        "Quantiles are approximate, within {}.",
+        crate::units::Share(crate::analysis::durations::RELATIVE_ERROR)
+    )
+}
+
+/// With its first letter in upper case.
+pub(crate) fn capitalized(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 #[derive(Serialize)]

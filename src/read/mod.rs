@@ -56,13 +56,13 @@ pub(crate) trait Fold: Sync {
 
     fn want(&self) -> Want;
 
-    /// Whether [`Self::batch`] is all that needs the dispatches and calls, so that they need
-    /// not be kept.
+    /// Whether the dispatches and calls can be folded in batches, so that they need not be kept.
     fn streams(&self) -> bool {
         false
     }
 
-    /// Sees each dispatch and call once: in batches if the fold streams, else all at once.
+    /// If the fold streams: sees dispatches and calls that are then dropped. [`Self::finish`] gets
+    /// those that are left.
     fn batch(&self, _state: &mut Self::State, _rows: &ProcessTrace) {}
 
     fn finish(&self, state: Self::State, process: ProcessTrace) -> Result<Self::Partial>;
@@ -119,10 +119,7 @@ impl Trace {
         merge: impl FnMut(F::Partial) -> Result<()> + Send,
     ) -> Result<Warnings> {
         let batch = |state: &mut F::State, rows: &ProcessTrace| fold.batch(state, rows);
-        let finish = |(mut state, process): Loaded<F::State>| {
-            fold.batch(&mut state, &process);
-            fold.finish(state, process)
-        };
+        let finish = |(state, process): Loaded<F::State>| fold.finish(state, process);
         self.run(fold.want(), fold.streams().then_some(&batch), finish, merge)
     }
 

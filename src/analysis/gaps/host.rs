@@ -1,0 +1,185 @@
+//! What the launching thread was doing while the GPU waited for it.
+
+use std::cell::Cell;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::launches::{Launches, Timelines, is_runtime, outermost_calls};
+use crate::trace::{ByName, Calls, Interval, Name, ProcessTrace};
+
+/// The `host` share of idle time, by what the launching thread was in. The parts add up to it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct HostTime {
+    pub synchronizing: i64,
+    pub allocating: i64,
+    pub copying: i64,
+    pub other_call: i64,
+    /// The application's own code, or a library that was not traced.
+    pub untraced: i64,
+}
+
+impl std::ops::AddAssign for HostTime {
+    fn add_assign(&mut self, other: Self) {
+        self.synchronizing = self.synchronizing.saturating_add(other.synchronizing);
+        self.allocating = self.allocating.saturating_add(other.allocating);
+        self.copying = self.copying.saturating_add(other.copying);
+        self.other_call = self.other_call.saturating_add(other.other_call);
+        self.untraced = self.untraced.saturating_add(other.untraced);
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Activity {
+    Synchronizing,
+    Allocating,
+    Copying,
+    Other,
+}
+
+/// Nanoseconds for each [`Activity`].
+type Split = [i64; 4];
+
+fn activity(function: &str) -> Activity {
+    if !function.starts_with("hip") && !function.starts_with("hsa") || function.starts_with("hipGraph") {
+        return Activity::Other;
+    }
+    let function = function.to_lowercase();
+    let has_any = |words: &[&str]| words.iter().any(|word| function.contains(word));
+    if has_any(&["synchronize", "signal_wait"]) {
+        Activity::Synchronizing
+    } else if has_any(&["alloc", "free", "hostregister", "hostunregister", "memory_lock", "memory_unlock"])
+        || has_any(&["memcreate", "memmap", "memunmap", "memrelease", "vmem"])
+    {
+        Activity::Allocating
+    } else if has_any(&["memcpy", "memset", "_copy", "memory_fill", "prefetch"]) {
+        Activity::Copying
+    } else {
+        Activity::Other
+    }
+}
+
+/// Running totals are kept at every so many calls, so that a long wait is not walked call by call.
+const STRIDE: usize = 64;
+
+#[derive(Default)]
+struct ThreadIndex {
+    totals: Vec<Split>,
+    /// Where the last search ended. Gaps come in order, so the next is near.
+    cursor: Cell<usize>,
+}
+
+/// One thread's outermost calls.
+struct Thread<'a> {
+    calls: &'a Calls,
+    activities: &'a ByName<Activity>,
+    rows: &'a [u32],
+}
+
+/// The first position whose row is not `before`, searched outwards from a guess.
+#[inline]
+fn search_from(rows: &[u32], guess: usize, before: impl Fn(&u32) -> bool) -> usize {
+    let (mut low, mut high, mut step) = (guess, guess, 1);
+    while low > 0 && !before(&rows[low - 1]) {
+        (high, low, step) = (low - 1, low.saturating_sub(step), step * 2);
+    }
+    while high < rows.len() && before(&rows[high]) {
+        (low, high, step) = (high + 1, (high + step).min(rows.len()), step * 2);
+    }
+    low + rows[low..high].partition_point(before)
+}
+
+impl Thread<'_> {
+    #[inline]
+    fn add(&self, positions: std::ops::Range<usize>, within: Interval, split: &mut Split) {
+        for position in positions {
+            let row = self.rows[position] as usize;
+            // Calls of one thread overlap only in a faulty trace; the overlap then counts once.
+            let free = position
+                .checked_sub(1)
+                .map_or(0, |previous| self.calls.end_ns.at(self.rows[previous] as usize));
+            let start = self.calls.start_ns.at(row).max(free).max(within.start);
+            split[self.activities.at(self.calls.name.at(row)) as usize] +=
+                (self.calls.end_ns.at(row).min(within.end) - start).max(0);
+        }
+    }
+
+    fn index(&self) -> ThreadIndex {
+        let mut totals = vec![Split::default()];
+        let mut running = Split::default();
+        for first in (0..self.rows.len() / STRIDE).map(|block| block * STRIDE) {
+            self.add(first..first + STRIDE, Interval { start: 0, end: i64::MAX }, &mut running);
+            totals.push(running);
+        }
+        ThreadIndex { totals, cursor: Cell::new(0) }
+    }
+
+    #[inline]
+    fn during(&self, index: &ThreadIndex, wait: Interval) -> Split {
+        let first = search_from(self.rows, index.cursor.get(), |row| {
+            self.calls.end_ns.at(*row as usize) <= wait.start
+        });
+        let end = search_from(self.rows, first, |row| self.calls.start_ns.at(*row as usize) < wait.end);
+        index.cursor.set(end);
+        // The first and last calls may reach beyond the wait, so they are never in a whole block.
+        let (first_block, end_block) = (first / STRIDE + 1, end.saturating_sub(1) / STRIDE);
+        let mut split = Split::default();
+        if first_block < end_block {
+            split = std::array::from_fn(|activity| {
+                index.totals[end_block][activity] - index.totals[first_block][activity]
+            });
+            self.add(first..first_block * STRIDE, wait, &mut split);
+            self.add(end_block * STRIDE..end, wait, &mut split);
+        } else {
+            self.add(first..end, wait, &mut split);
+        }
+        split
+    }
+}
+
+/// The calls of one process, ready for questions about many waits.
+pub(super) struct HostActivity {
+    activities: ByName<Activity>,
+    runtime: FxHashMap<u32, ThreadIndex>,
+    /// With RCCL or another library traced: the outermost calls of all of them.
+    libraries: Option<(Timelines, FxHashMap<u32, ThreadIndex>)>,
+}
+
+impl HostActivity {
+    pub fn new(trace: &ProcessTrace, launches: &Launches) -> Self {
+        let (calls, activities) = (&trace.calls, trace.names.classify(activity));
+        let index = |timelines: &Timelines| {
+            timelines
+                .iter()
+                .map(|(thread, rows)| (*thread, Thread { calls, activities: &activities, rows }.index()))
+                .collect()
+        };
+        // Instrumented functions and sampled frames, such as `main`, would cover everything.
+        let is_api = |domain| domain != Name::HOST && domain != Name::SAMPLED;
+        let has_libraries =
+            calls.domain.stored().iter().any(|domain| is_api(*domain) && !is_runtime(*domain));
+        let libraries = has_libraries.then(|| outermost_calls(calls, is_api, |_, _| {})).map(|timelines| {
+            let indexes = index(&timelines);
+            (timelines, indexes)
+        });
+        Self { runtime: index(&launches.timelines), libraries, activities }
+    }
+
+    #[inline]
+    pub fn during(&self, calls: &Calls, launches: &Launches, thread_id: u32, wait: Interval) -> HostTime {
+        let split = |timelines: &Timelines, indexes: &FxHashMap<u32, ThreadIndex>| {
+            let thread = Thread { calls, activities: &self.activities, rows: timelines.get(&thread_id)? };
+            Some(thread.during(indexes.get(&thread_id)?, wait))
+        };
+        let runtime @ [synchronizing, allocating, copying, _] =
+            split(&launches.timelines, &self.runtime).unwrap_or_default();
+        let any_call = self
+            .libraries
+            .as_ref()
+            .and_then(|(timelines, indexes)| split(timelines, indexes))
+            .unwrap_or(runtime);
+        let traced: i64 = any_call.iter().sum();
+        let other_call = traced - synchronizing - allocating - copying;
+        HostTime { synchronizing, allocating, copying, other_call, untraced: wait.duration() - traced }
+    }
+}

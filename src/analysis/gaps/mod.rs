@@ -1,0 +1,245 @@
+//! GPU idle time: where the gaps are, and whose fault they were.
+
+mod host;
+mod result;
+mod rows;
+mod sweep;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use regex::Regex;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+#[allow(unused_imports)]
+pub(crate) use self::{
+    host::HostTime,
+    result::{Bucket, Gaps, GpuGaps, Idleness, LongGap, Transition, TransitionTally},
+    sweep::{Causes, Gap, Lane, Operation, Sweep, Totals},
+};
+use super::filter::Filter;
+use super::launches::{Launches, is_runtime};
+use crate::error::Result;
+use crate::read::{Fold, Trace};
+use crate::trace::{Calls, Copies, Dispatches, ProcessTrace, Want};
+
+pub(crate) const COMMUNICATION_KERNELS: &str = "^(nccl|rccl|msccl)|intra_node_comm";
+
+/// What makes one row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Grouping {
+    /// Each process on each GPU
+    #[default]
+    Gpu,
+    /// Each GPU, with all the processes that share it
+    Device,
+    /// Each hardware queue
+    Queue,
+    /// Each HIP stream
+    Stream,
+    /// Each launch of several kernels, such as a graph launch
+    Launch,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Options {
+    pub by: Grouping,
+    pub kernels_only: bool,
+    pub communication: Regex,
+    pub filter: Filter,
+    pub approximate: bool,
+    /// How many of each row's longest gaps, and how many transitions, to keep.
+    pub top: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            by: Grouping::Gpu,
+            kernels_only: false,
+            communication: Regex::new(COMMUNICATION_KERNELS).expect("the pattern is a constant"),
+            filter: Filter::default(),
+            approximate: false,
+            top: 10,
+        }
+    }
+}
+
+impl Options {
+    /// Enough for a [`Sweep`] to find the gaps, with every cause `unknown`.
+    pub fn want_without_causes(&self) -> Want {
+        Dispatches::times()
+            | Dispatches::name
+            | Dispatches::agent_id
+            | Dispatches::queue_id.when(self.by == Grouping::Queue)
+            | Dispatches::stream_id.when(self.by == Grouping::Stream)
+            | Dispatches::correlation_id.when(self.by == Grouping::Launch)
+            | Copies::ALL.when(!self.kernels_only)
+            | self.filter.want()
+    }
+
+    pub fn want(&self) -> Want {
+        self.want_without_causes() | Dispatches::correlation_id | Launches::want() | Calls::name
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum Work {
+    Measured(Vec<GpuGaps>, Vec<Transition>),
+    /// A shared GPU's gaps show only when its processes are laid over each other.
+    Unmeasured(Box<ProcessTrace>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Partial {
+    work: Work,
+    has_api_trace: bool,
+    collected_counters: bool,
+}
+
+impl Partial {
+    /// For a caller that reads the process for other reasons too. Not for `--by device`.
+    pub fn of(trace: &ProcessTrace, options: &Options) -> Self {
+        let (rows, transitions) = rows::measure(std::slice::from_ref(trace), options);
+        Self::new(trace, Work::Measured(rows, transitions))
+    }
+
+    fn new(trace: &ProcessTrace, work: Work) -> Self {
+        let process = &trace.process;
+        Self {
+            work,
+            has_api_trace: trace.calls.domain.stored().iter().any(|domain| is_runtime(*domain)),
+            collected_counters: process.trace_switches.contains("ROCPROF_COUNTER_COLLECTION")
+                || process
+                    .path
+                    .file_name()
+                    .is_some_and(|name| name.to_string_lossy().contains("counter_collection")),
+        }
+    }
+}
+
+impl Fold for Options {
+    type State = ();
+    type Partial = Partial;
+
+    fn want(&self) -> Want {
+        Self::want(self)
+    }
+
+    fn finish(&self, (): (), trace: ProcessTrace) -> Result<Partial> {
+        Ok(match self.by {
+            Grouping::Device => {
+                let facts = Partial::new(&trace, Work::Measured(Vec::new(), Vec::new()));
+                Partial { work: Work::Unmeasured(Box::new(trace)), ..facts }
+            }
+            _ => Partial::of(&trace, self),
+        })
+    }
+}
+
+/// Merges the processes' partial results.
+#[derive(Default)]
+pub(crate) struct Merger {
+    rows: Vec<GpuGaps>,
+    transitions: FxHashMap<(Arc<str>, Arc<str>), TransitionTally>,
+    /// By host and counter pass.
+    unmeasured: BTreeMap<(String, Option<u32>), Vec<ProcessTrace>>,
+    /// One copy of each name, however many ranks have it.
+    names: rustc_hash::FxHashSet<Arc<str>>,
+    has_api_trace: bool,
+    collected_counters: bool,
+    processes: usize,
+}
+
+impl Merger {
+    pub fn add(&mut self, partial: Partial) {
+        self.processes += 1;
+        self.has_api_trace |= partial.has_api_trace;
+        self.collected_counters |= partial.collected_counters;
+        match partial.work {
+            Work::Measured(rows, transitions) => self.add_measured(rows, transitions),
+            Work::Unmeasured(trace) => {
+                // rocprofv3 names the directory after the host.
+                let directory = || {
+                    trace.process.path.parent().map(|parent| parent.display().to_string()).unwrap_or_default()
+                };
+                let host = trace.process.hostname.clone().unwrap_or_else(directory);
+                self.unmeasured.entry((host, trace.process.pass)).or_default().push(*trace);
+            }
+        }
+    }
+
+    fn add_measured(&mut self, mut rows: Vec<GpuGaps>, transitions: Vec<Transition>) {
+        for name in rows
+            .iter_mut()
+            .flat_map(|row| &mut row.longest_gaps)
+            .flat_map(|gap| [&mut gap.before, &mut gap.after])
+        {
+            self.names.insert(name.clone());
+            *name = self.names.get(name).unwrap_or(name).clone();
+        }
+        self.rows.extend(rows);
+        for Transition { before, after, tally } in transitions {
+            self.transitions.entry((before, after)).or_default().add(tally);
+        }
+    }
+
+    /// The result, and warnings about it.
+    pub fn finish(mut self, options: &Options) -> (Gaps, Vec<String>) {
+        let mut warnings = Vec::new();
+        if self.collected_counters {
+            warnings.push(
+                "counters were collected, which runs kernels one at a time and widens the gaps".to_owned(),
+            );
+        }
+        let hosts = std::mem::take(&mut self.unmeasured);
+        if hosts.values().any(|traces| traces.len() > 1 && traces[0].process.hostname.is_none()) {
+            warnings.push("the capture does not name its hosts, so the processes of one directory are taken to share one".to_owned());
+        }
+        for traces in hosts.into_values() {
+            let (rows, transitions) = rows::measure(&traces, options);
+            self.add_measured(rows, transitions);
+        }
+        let mut total = Idleness::default();
+        self.rows.iter().for_each(|row| total.add(&row.idleness));
+        self.rows.sort_by_key(|row| (row.pass, row.rank.or(row.ranks.first().copied())));
+        let recurring = self.transitions.into_iter().filter(|(_, tally)| tally.recurs);
+        let mut transitions: Vec<Transition> = recurring
+            .map(|((before, after), tally)| Transition {
+                before,
+                after,
+                tally: TransitionTally { recurs: false, ..tally },
+            })
+            .collect();
+        transitions.sort_by(|a, b| {
+            (b.tally.idle_ns, &a.before, &a.after).cmp(&(a.tally.idle_ns, &b.before, &b.after))
+        });
+        let transition_count = transitions.len();
+        transitions.truncate(options.top);
+        let gaps = Gaps {
+            by: options.by,
+            kernels_only: options.kernels_only,
+            approximate: options.approximate,
+            total,
+            gpus: self.rows,
+            transitions,
+            transition_count,
+            has_api_trace: self.has_api_trace,
+            is_filtered: !options.filter.keeps_everything(),
+            processes: self.processes,
+        };
+        (gaps, warnings)
+    }
+}
+
+pub(crate) fn analyze(trace: &Trace, options: &Options) -> Result<(Gaps, Vec<String>)> {
+    let mut merger = Merger::default();
+    let read = trace.fold(options, |partial| {
+        merger.add(partial);
+        Ok(())
+    })?;
+    let (gaps, warnings) = merger.finish(options);
+    Ok((gaps, [read.sentences(), warnings].concat()))
+}

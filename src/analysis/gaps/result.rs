@@ -1,0 +1,164 @@
+//! What `gaps` reports.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Causes, Grouping, HostTime};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Gaps {
+    pub by: Grouping,
+    pub kernels_only: bool,
+    /// Whether the quantiles come from a sketch.
+    pub approximate: bool,
+    /// Sums over all rows.
+    pub total: Idleness,
+    pub gpus: Vec<GpuGaps>,
+    /// Those that happen more than once, by total idle time.
+    pub transitions: Vec<Transition>,
+    /// How many there are, before the list is cut.
+    pub transition_count: usize,
+    /// Whether any process has HIP or HSA calls.
+    pub has_api_trace: bool,
+    #[serde(skip)]
+    pub is_filtered: bool,
+    #[serde(skip)]
+    pub processes: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Idleness {
+    pub span_ns: i64,
+    pub busy_ns: i64,
+    pub idle_ns: i64,
+    /// The part of the span that belongs to work which a filter left out.
+    pub excluded_ns: i64,
+    /// Idle ÷ (busy + idle).
+    pub idle_share: f64,
+    pub gap_count: u64,
+    pub longest_gap_ns: i64,
+    pub causes_ns: Causes,
+    pub host_ns: HostTime,
+    pub communication_kernels: u64,
+    /// Null when no communication kernel was recognised.
+    pub communication_ns: Option<i64>,
+    pub exposed_communication_ns: Option<i64>,
+    /// Only the buckets that have gaps.
+    pub histogram: Vec<Bucket>,
+}
+
+impl Idleness {
+    pub(super) fn add(&mut self, other: &Self) {
+        let add = |total: &mut i64, more: i64| *total = total.saturating_add(more);
+        add(&mut self.span_ns, other.span_ns);
+        add(&mut self.busy_ns, other.busy_ns);
+        add(&mut self.idle_ns, other.idle_ns);
+        add(&mut self.excluded_ns, other.excluded_ns);
+        self.idle_share = crate::units::Share::of(self.idle_ns, self.span_ns - self.excluded_ns).0;
+        self.gap_count += other.gap_count;
+        self.longest_gap_ns = self.longest_gap_ns.max(other.longest_gap_ns);
+        self.causes_ns += other.causes_ns;
+        self.host_ns += other.host_ns;
+        self.communication_kernels += other.communication_kernels;
+        if let (Some(all), Some(exposed)) = (other.communication_ns, other.exposed_communication_ns) {
+            add(self.communication_ns.get_or_insert(0), all);
+            add(self.exposed_communication_ns.get_or_insert(0), exposed);
+        }
+        for bucket in &other.histogram {
+            match self.histogram.binary_search_by_key(&bucket.from_ns, |known| known.from_ns) {
+                Ok(position) => {
+                    self.histogram[position].gaps += bucket.gaps;
+                    add(&mut self.histogram[position].idle_ns, bucket.idle_ns);
+                }
+                Err(position) => self.histogram.insert(position, *bucket),
+            }
+        }
+    }
+}
+
+/// The gaps from `from_ns` up to, but not including, `to_ns`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Bucket {
+    pub from_ns: i64,
+    pub to_ns: Option<i64>,
+    pub gaps: u64,
+    pub idle_ns: i64,
+}
+
+/// One process on one GPU, or whatever the grouping makes a row.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct GpuGaps {
+    /// Null for a device that several processes share.
+    pub process_id: Option<u32>,
+    pub rank: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pass: Option<u32>,
+    /// With `--by device`: the ranks that used it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ranks: Vec<u32>,
+    pub hostname: Option<String>,
+    pub agent_id: Option<u32>,
+    pub gpu: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue_id: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stream_id: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub correlation_id: Option<i64>,
+    pub dispatches: u64,
+    pub copies: u64,
+    pub start_ns: i64,
+    pub end_ns: i64,
+    #[serde(flatten)]
+    pub idleness: Idleness,
+    pub p50_gap_ns: i64,
+    pub p90_gap_ns: i64,
+    pub p99_gap_ns: i64,
+    /// From the process's start to the span, and from the span to its end, where those are known.
+    pub before_span_ns: Option<i64>,
+    pub after_span_ns: Option<i64>,
+    pub longest_gaps: Vec<LongGap>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct LongGap {
+    pub start_ns: i64,
+    pub end_ns: i64,
+    pub duration_ns: i64,
+    pub before: Arc<str>,
+    pub after: Arc<str>,
+    pub causes_ns: Causes,
+    pub host_ns: HostTime,
+}
+
+/// The gaps between one operation and the next, wherever that pair occurs.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Transition {
+    pub before: Arc<str>,
+    pub after: Arc<str>,
+    #[serde(flatten)]
+    pub tally: TransitionTally,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct TransitionTally {
+    pub gaps: u64,
+    pub idle_ns: i64,
+    pub longest_gap_ns: i64,
+    pub causes_ns: Causes,
+    /// It happens more than once within a process, and not just once in each rank.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) recurs: bool,
+}
+
+impl TransitionTally {
+    #[inline]
+    pub(super) fn add(&mut self, other: Self) {
+        self.gaps += other.gaps;
+        self.idle_ns = self.idle_ns.saturating_add(other.idle_ns);
+        self.longest_gap_ns = self.longest_gap_ns.max(other.longest_gap_ns);
+        self.causes_ns += other.causes_ns;
+        self.recurs |= other.recurs;
+    }
+}

@@ -1,0 +1,115 @@
+//! Gives each kernel's time to the ROCTx ranges that were open on the launching thread at the
+//! launch, however much later it ran.
+
+use rustc_hash::FxHashMap;
+
+use super::groups::Groups;
+use crate::analysis::filter::{ANY_THREAD, Origins, Selection, range_thread, ranges};
+use crate::analysis::intervals::Union;
+use crate::trace::{Interval, Name, ProcessTrace};
+
+/// One thread's launches in order, each with the kernel time of all up to and including it.
+struct Launched(Vec<(i64, i128)>);
+
+impl Launched {
+    fn new(mut launches: Vec<(i64, i128)>) -> Self {
+        launches.sort_by_key(|(time, _)| *time);
+        let mut total = 0;
+        for (_, duration) in &mut launches {
+            total += *duration;
+            *duration = total;
+        }
+        Self(launches)
+    }
+
+    /// How many kernels were launched during an interval, and their time.
+    fn during(&self, interval: Interval) -> (u64, i64) {
+        let [first, end] =
+            [interval.start, interval.end].map(|edge| self.0.partition_point(|(time, _)| *time < edge));
+        let total_before = |position: usize| position.checked_sub(1).map_or(0, |last| self.0[last].1);
+        ((end - first) as u64, i64::try_from(total_before(end) - total_before(first)).unwrap_or(i64::MAX))
+    }
+}
+
+/// Cuts a thread's time into pieces, each with the range that was opened last among those open.
+fn innermost(mut ranges: Vec<(Interval, Name)>, mut piece: impl FnMut(Interval, Name)) {
+    ranges.sort_by_key(|(range, _)| (range.start, -range.end));
+    let (mut open, mut now): (Vec<(Interval, Name)>, i64) = (Vec::new(), 0);
+    let end_of_time = (Interval { start: i64::MAX, end: i64::MAX }, Name::NONE);
+    for (next, name) in ranges.into_iter().chain([end_of_time]) {
+        while let Some(&(top, top_name)) = open.last() {
+            let until = top.end.min(next.start);
+            if until > now {
+                piece(Interval { start: now, end: until }, top_name);
+                now = until;
+            }
+            if top.end > next.start {
+                break;
+            }
+            open.pop();
+        }
+        now = next.start;
+        open.push((next, name));
+    }
+}
+
+/// Adds the markers to `groups`. Returns how many kernels have a known launch and how many do not.
+pub(super) fn summarize(
+    trace: &ProcessTrace,
+    selection: &Selection,
+    approximate: bool,
+    groups: &mut Groups,
+) -> [u64; 2] {
+    let markers = &trace.markers;
+    let is_kept = |row: usize| selection.host_record(range_thread(markers, row), markers.start_ns.at(row));
+    for (row, interval) in markers.intervals().filter(|(row, _)| is_kept(*row)) {
+        groups.get(markers.name.at(row).into(), approximate).durations.add(interval.duration());
+    }
+    let mut by_thread: FxHashMap<u32, Vec<(Interval, Name)>> = FxHashMap::default();
+    for (row, range) in ranges(markers).filter(|(row, _)| is_kept(*row)) {
+        by_thread.entry(range_thread(markers, row)).or_default().push((range, markers.name.at(row)));
+    }
+    if by_thread.is_empty() {
+        return [0, 0];
+    }
+
+    let (origins, dispatches) = (Origins::new(trace), &trace.dispatches);
+    let mut launches: FxHashMap<u32, Vec<(i64, i128)>> =
+        by_thread.keys().map(|thread| (*thread, Vec::new())).collect();
+    let mut counts = [0, 0];
+    for (row, interval) in dispatches.intervals() {
+        // The window chose the ranges; their kernels count even if they ran after it.
+        if !selection.kernel(dispatches.name.at(row)) || !selection.gpu(dispatches.agent_id.at(row)) {
+            continue;
+        }
+        let origin = origins.of(dispatches.correlation_id.at(row));
+        counts[usize::from(origin.is_none())] += 1;
+        let Some((thread, time)) = origin else { continue };
+        for thread in [Some(ANY_THREAD), (thread != ANY_THREAD).then_some(thread)].into_iter().flatten() {
+            launches
+                .get_mut(&thread)
+                .into_iter()
+                .for_each(|launches| launches.push((time, interval.duration().into())));
+        }
+    }
+
+    for (thread, ranges) in by_thread {
+        let launched = Launched::new(launches.remove(&thread).unwrap_or_default());
+        let mut by_name: FxHashMap<Name, Vec<Interval>> = FxHashMap::default();
+        ranges.iter().for_each(|(range, name)| by_name.entry(*name).or_default().push(*range));
+        for (name, ranges) in by_name {
+            let sums = &mut groups.get(name.into(), approximate).sums;
+            // Through a union, so that a range inside one of the same name counts its kernels once.
+            for (count, time) in
+                ranges.into_iter().collect::<Union>().parts().iter().map(|part| launched.during(*part))
+            {
+                (sums.dispatches, sums.gpu_ns) = (sums.dispatches + count, sums.gpu_ns.saturating_add(time));
+            }
+        }
+        innermost(ranges, |piece, name| {
+            let sums = &mut groups.get(name.into(), approximate).sums;
+            sums.gpu_self_ns = sums.gpu_self_ns.saturating_add(launched.during(piece).1);
+        });
+    }
+    counts
+}

@@ -1,0 +1,163 @@
+//! Merges the processes' partial results into the summary.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::groups::{Group, Key};
+use super::{GpuRow, Memory, Options, Partial, ProcessRow, Section};
+use crate::analysis::durations::Statistics;
+use crate::error::Result;
+use crate::parallel;
+use crate::units::{Share, counted};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Summary {
+    /// The sections that were asked for. The others' arrays are empty.
+    pub sections: Vec<Section>,
+    /// Whether the quantiles come from a sketch.
+    pub approximate: bool,
+    /// Before `--top` cuts the list.
+    pub dispatches: u64,
+    pub kernel_names: usize,
+    pub kernel_total_ns: i64,
+    pub processes: Vec<ProcessRow>,
+    pub gpus: Vec<GpuRow>,
+    pub kernels: Vec<Row<()>>,
+    pub calls: Vec<Row<CallDetails>>,
+    pub copies: Vec<Row<CopyDetails>>,
+    pub markers: Vec<Row<MarkerDetails>>,
+    pub memory: Vec<Memory>,
+    #[serde(skip)]
+    pub is_filtered: bool,
+}
+
+impl Summary {
+    pub fn keep_top(&mut self, rows: usize) {
+        self.kernels.truncate(rows);
+        self.calls.truncate(rows);
+        self.copies.truncate(rows);
+        self.markers.truncate(rows);
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Row<T> {
+    #[serde(flatten)]
+    pub key: Key,
+    #[serde(flatten)]
+    pub statistics: Statistics,
+    /// Of the section's total time.
+    pub share: f64,
+    #[serde(flatten)]
+    pub details: T,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct CallDetails {
+    pub domain: Option<Arc<str>>,
+}
+
+/// Null where the format does not record sizes.
+#[derive(Debug, Serialize)]
+pub(crate) struct CopyDetails {
+    pub bytes: Option<i64>,
+    pub bytes_per_second: Option<f64>,
+}
+
+/// The kernels launched inside a range. Null if no launch is known.
+#[derive(Debug, Serialize)]
+pub(crate) struct MarkerDetails {
+    pub dispatches: Option<u64>,
+    pub gpu_ns: Option<i64>,
+    /// Without those launched in a range nested in it.
+    pub gpu_self_ns: Option<i64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Merger {
+    processes: Vec<ProcessRow>,
+    gpus: Vec<GpuRow>,
+    /// Kernels, calls, copies and markers.
+    groups: [FxHashMap<Key, Group>; 4],
+    memory: Vec<Memory>,
+    launches: [u64; 2],
+}
+
+/// By total time, longest first.
+fn rows<T: Send>(groups: FxHashMap<Key, Group>, details: impl Fn(&Group) -> T + Sync) -> Result<Vec<Row<T>>> {
+    const GROUPS_A_TASK: usize = 4;
+    let total = groups.values().fold(0_i64, |total, group| total.saturating_add(group.durations.total()));
+    let mut groups: Vec<(Key, Group)> = groups.into_iter().collect();
+    let row = |(key, group): &mut (Key, Group)| Row {
+        key: key.clone(),
+        statistics: group.durations.statistics(),
+        share: Share::of(group.durations.total(), total).0,
+        details: details(group),
+    };
+    let rows = parallel::map(groups.chunks_mut(GROUPS_A_TASK), |groups| {
+        Ok(groups.iter_mut().map(row).collect::<Vec<_>>())
+    })?;
+    let mut rows: Vec<Row<T>> = rows.into_iter().flatten().collect();
+    rows.sort_by(|a, b| (b.statistics.total_ns, &a.key).cmp(&(a.statistics.total_ns, &b.key)));
+    Ok(rows)
+}
+
+impl Merger {
+    pub fn add(&mut self, partial: Partial) {
+        self.processes.push(partial.process);
+        self.gpus.extend(partial.gpus);
+        self.memory.extend(partial.memory);
+        self.launches = [0, 1].map(|kind| self.launches[kind] + partial.launches[kind]);
+        for (all, groups) in self.groups.iter_mut().zip(partial.groups) {
+            for (key, group) in groups {
+                match all.entry(key) {
+                    Entry::Occupied(mut known) => known.get_mut().merge(group),
+                    Entry::Vacant(place) => _ = place.insert(group),
+                }
+            }
+        }
+    }
+
+    /// The result, and warnings about it.
+    pub fn finish(mut self, options: &Options) -> Result<(Summary, Vec<String>)> {
+        let [kernels, calls, copies, markers] = self.groups;
+        let [linked, unlinked] = self.launches;
+        let kernels = rows(kernels, |_| ())?;
+        let copy = |Group { sums, .. }: &Group| CopyDetails {
+            bytes: (sums.sized > 0).then_some(sums.bytes),
+            bytes_per_second: (sums.sized_ns > 0).then(|| sums.bytes as f64 * 1e9 / sums.sized_ns as f64),
+        };
+        let marker = |Group { sums, .. }: &Group| MarkerDetails {
+            dispatches: (linked > 0).then_some(sums.dispatches),
+            gpu_ns: (linked > 0).then_some(sums.gpu_ns),
+            gpu_self_ns: (linked > 0).then_some(sums.gpu_self_ns),
+        };
+        self.gpus.sort_by_key(|row| (row.pass, row.rank));
+        self.memory.sort_by_key(|row| row.rank);
+        let summary = Summary {
+            sections: options.sections(),
+            approximate: options.approximate,
+            dispatches: kernels.iter().map(|row| row.statistics.calls).sum(),
+            kernel_names: kernels.iter().map(|row| &row.key.name).collect::<rustc_hash::FxHashSet<_>>().len(),
+            kernel_total_ns: kernels
+                .iter()
+                .fold(0, |total, row| total.saturating_add(row.statistics.total_ns)),
+            processes: self.processes,
+            gpus: self.gpus,
+            kernels,
+            calls: rows(calls, |group| CallDetails { domain: group.domain.clone() })?,
+            copies: rows(copies, copy)?,
+            markers: rows(markers, marker)?,
+            memory: self.memory,
+            is_filtered: !options.filter.keeps_everything(),
+        };
+        let unplaced = (unlinked > 0).then(|| {
+            let dispatches = counted(unlinked, "dispatch");
+            format!("no launch call was recorded for {dispatches}, so no marker range gets that GPU time; rocprofv3's --hip-trace records the calls")
+        });
+        Ok((summary, unplaced.into_iter().collect()))
+    }
+}

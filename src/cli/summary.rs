@@ -1,0 +1,57 @@
+//! `rocvet summary`.
+
+use clap::Args;
+
+use super::Exit;
+use super::args::{FilterArgs, OutputArgs, TraceArgs};
+use crate::analysis::summary::{self, Options, Section, Split};
+use crate::error::Result;
+use crate::output::Format;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  rocvet summary out/
+  rocvet summary out/ --section kernels --by rank,shape --top 30
+  rocvet summary out/ --marker '^step 7$' --format json")]
+pub(super) struct Arguments {
+    /// Show only these sections, and read only what they need
+    #[arg(long, value_enum, value_delimiter = ',')]
+    section: Vec<Section>,
+
+    /// Split each name's row by these too
+    #[arg(long, value_enum, value_delimiter = ',', value_name = "KEY")]
+    by: Vec<Split>,
+
+    /// Keep this many rows of each section [default: all in JSON and CSV, else 15]
+    #[arg(long, value_name = "N")]
+    top: Option<std::num::NonZeroUsize>,
+
+    /// Take quantiles from a sketch (within 0.8%), in bounded memory
+    #[arg(long)]
+    approximate: bool,
+
+    #[command(flatten)]
+    trace: TraceArgs,
+    #[command(flatten)]
+    filter: FilterArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
+    let options = Options {
+        sections: arguments.section.clone(),
+        by: arguments.by.clone(),
+        filter: arguments.filter.filter()?,
+        approximate: arguments.approximate,
+    };
+    let trace = arguments.trace.open()?;
+    let (mut summary, warnings) = summary::analyze(&trace, &options)?;
+    let top = arguments.top.map(usize::from);
+    // Tables for people need the other rows, to say how many are left.
+    if let (Some(top), Format::Json | Format::Csv) = (top, arguments.output.format) {
+        summary.keep_top(top);
+    }
+    arguments.output.print(&summary, &warnings, trace.files(), top)?;
+    Ok(Exit::DONE)
+}

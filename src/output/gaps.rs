@@ -1,0 +1,245 @@
+//! `gaps` for people: the finding, then where the idle time is.
+
+use super::{Cell, Document, Printable, Table};
+use crate::analysis::gaps::{Causes, Gaps, GpuGaps, Grouping, HostTime, Idleness};
+use crate::trace::gpu_label;
+use crate::units::{Nanos, Share, counted, listed};
+
+const BAR_WIDTH: f64 = 24.0;
+
+fn bar(share: Share) -> Cell {
+    "█".repeat((share.0 * BAR_WIDTH).round() as usize).into()
+}
+
+impl Gaps {
+    /// `GPU 0`, or `rank 3 GPU 0 queue 2`.
+    pub fn label(&self, row: &GpuGaps) -> String {
+        let owner = match (self.by, row.rank) {
+            _ if self.processes == 1 => None,
+            (Grouping::Device, _) => row.hostname.clone(),
+            (_, rank) => rank.map(|rank| format!("rank {rank}")),
+        };
+        let part = |word: &str, id: Option<i64>| id.map(|id| format!("{word} {id}"));
+        let parts = [
+            part("pass", row.pass.filter(|_| self.processes > 1).map(i64::from)),
+            owner,
+            Some(gpu_label(row.gpu, row.agent_id)),
+            part("queue", row.queue_id),
+            part("stream", row.stream_id),
+            part("launch", row.correlation_id),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+
+    fn noun(&self) -> &'static str {
+        match self.by {
+            Grouping::Gpu | Grouping::Device => "GPU",
+            Grouping::Queue => "queue",
+            Grouping::Stream => "stream",
+            Grouping::Launch => "launch",
+        }
+    }
+
+    /// The main finding, in one sentence.
+    pub fn headline(&self) -> String {
+        let Idleness { idle_share, busy_ns, idle_ns, causes_ns, .. } = self.total;
+        let time = Nanos(busy_ns.saturating_add(idle_ns));
+        let idleness = match &self.gpus[..] {
+            [] if self.is_filtered => return "No GPU work matches the filters, so there are no gaps to measure.".to_owned(),
+            [] if self.by == Grouping::Launch => return "No launch dispatched more than one kernel: the capture has no graph launches.".to_owned(),
+            [] => return "The capture has no timed kernels, so there are no gaps to measure. Capture with rocprofv3 --kernel-trace.".to_owned(),
+            [row] if idle_ns == 0 => format!("{} was never idle in its {time} of work", self.label(row)),
+            [row] => format!("{} was idle for {} of {time}", self.label(row), Share(idle_share)),
+            rows => {
+                // The same GPU appears once for each rank that used it.
+                let noun = if self.by == Grouping::Gpu && self.processes > 1 { "GPU timeline" } else { self.noun() };
+                format!("{} were idle for {} of their {time} in all", counted(rows.len(), noun), Share(idle_share))
+            }
+        };
+        let (cause, time) = causes_ns.largest();
+        let share = Share::of(time, idle_ns);
+        let reason = match cause {
+            _ if idle_ns == 0 => String::new(),
+            "host" => format!("; the host was late for {share} of that"),
+            "launch" => format!("; {share} of that passed inside launch calls"),
+            "queued" => format!("; for {share} of that, work was launched but had not started"),
+            _ if self.has_api_trace => format!("; the cause of {share} of that is unknown"),
+            _ => String::new(),
+        };
+        super::capitalized(&format!("{idleness}{reason}."))
+    }
+
+    fn notes(&self, document: &mut Document) {
+        let total = &self.total;
+        if let [_, _, ..] = self.gpus[..]
+            && let Some(worst) =
+                self.gpus.iter().rev().max_by(|a, b| a.idleness.idle_share.total_cmp(&b.idleness.idle_share))
+        {
+            document.text(format!(
+                "The most idle was {}, at {}.",
+                self.label(worst),
+                Share(worst.idleness.idle_share)
+            ));
+        }
+        if total.excluded_ns > 0 {
+            document.text(format!(
+                "Another {} of the span belongs to work that the filters left out.",
+                Nanos(total.excluded_ns)
+            ));
+        }
+        if total.idle_ns > 0 && !self.has_api_trace {
+            document.text("The capture has no HIP or HSA calls, so the causes are unknown. Add --hip-trace to rocprofv3 to get them.");
+        }
+        document.text(match total.communication_ns.zip(total.exposed_communication_ns) {
+            Some((all, exposed)) => format!(
+                "Communication ran for {}, of which {} ({}) was exposed: no other kernel ran meanwhile.",
+                Nanos(all),
+                Nanos(exposed),
+                Share::of(exposed, all)
+            ),
+            None => "No communication kernel was recognised (see --communication).".to_owned(),
+        });
+        if self.approximate {
+            document.text(super::approximation_note());
+        }
+    }
+
+    fn timelines(&self, most: usize) -> Table {
+        let mut rows: Vec<&GpuGaps> = self.gpus.iter().collect();
+        let mut title = "Timelines";
+        if rows.len() > most {
+            rows.sort_by_key(|row| std::cmp::Reverse(row.idleness.idle_ns));
+            title = "Timelines with the most idle time";
+        }
+        let whole_gpu = matches!(self.by, Grouping::Gpu | Grouping::Device) && !self.is_filtered;
+        Table::of(title, rows, most, |row| {
+            let idleness = &row.idleness;
+            let gap = |length| (idleness.gap_count > 0).then_some(Nanos(length)).into();
+            vec![
+                ("Timeline", self.label(row).into()),
+                ("Ranks", (!row.ranks.is_empty()).then(|| listed(&row.ranks, 4)).into()),
+                ("Span", Nanos(idleness.span_ns).into()),
+                ("Busy", Nanos(idleness.busy_ns).into()),
+                ("Idle", Nanos(idleness.idle_ns).into()),
+                ("Idle %", Share(idleness.idle_share).into()),
+                ("Gaps", idleness.gap_count.into()),
+                ("Longest", gap(idleness.longest_gap_ns)),
+                ("p50", gap(row.p50_gap_ns)),
+                ("p99", gap(row.p99_gap_ns)),
+                ("Exposed", idleness.exposed_communication_ns.map(Nanos).into()),
+                ("Before", row.before_span_ns.filter(|_| whole_gpu).map(Nanos).into()),
+                ("After", row.after_span_ns.filter(|_| whole_gpu).map(Nanos).into()),
+            ]
+        })
+    }
+
+    fn causes(&self) -> Table {
+        let Causes { host, launch, queued, unknown } = self.total.causes_ns;
+        let HostTime { synchronizing, allocating, copying, other_call, untraced } = self.total.host_ns;
+        let parts = [
+            ("host", host, "the launch call had not begun"),
+            ("├ synchronizing", synchronizing, ""),
+            ("├ allocating", allocating, ""),
+            ("├ copying", copying, ""),
+            ("├ another call", other_call, ""),
+            ("├ untraced", untraced, "the application's own code"),
+            ("launch", launch, "the launch call was running"),
+            ("queued", queued, "launched, but not yet started"),
+            ("unknown", unknown, "no launch call was recorded"),
+        ];
+        Table::of(
+            "Causes",
+            parts.into_iter().filter(|(_, time, _)| *time > 0 && self.has_api_trace),
+            usize::MAX,
+            |(cause, time, meaning)| {
+                vec![
+                    ("Cause", cause.into()),
+                    ("Idle", Nanos(time).into()),
+                    ("Share", Share::of(time, self.total.idle_ns).into()),
+                    ("", meaning.into()),
+                ]
+            },
+        )
+    }
+
+    fn histogram(&self) -> Table {
+        Table::of("Gap lengths", &self.total.histogram, usize::MAX, |bucket| {
+            let round = |time| Nanos(time).to_string().replace(".00 ", " ").replace(".0 ", " ");
+            let length = match bucket.to_ns {
+                Some(to) if bucket.from_ns == 0 => format!("under {}", round(to)),
+                Some(to) => format!("{} to {}", round(bucket.from_ns), round(to)),
+                None => format!("{} or more", round(bucket.from_ns)),
+            };
+            let share = Share::of(bucket.idle_ns, self.total.idle_ns);
+            vec![
+                ("Length", length.into()),
+                ("Gaps", bucket.gaps.into()),
+                ("Idle", Nanos(bucket.idle_ns).into()),
+                ("Share", share.into()),
+                ("", bar(share)),
+            ]
+        })
+    }
+
+    fn main_cause(&self, causes: Causes) -> Cell {
+        self.has_api_trace.then(|| causes.largest().0).into()
+    }
+
+    fn transition_table(&self, most: usize) -> Table {
+        let mut table =
+            Table::of("Recurring transitions, by idle time", &self.transitions, most, |transition| {
+                let tally = &transition.tally;
+                vec![
+                    ("From", Cell::name(&transition.before)),
+                    ("To", Cell::name(&transition.after)),
+                    ("Gaps", tally.gaps.into()),
+                    ("Idle", Nanos(tally.idle_ns).into()),
+                    ("Share", Share::of(tally.idle_ns, self.total.idle_ns).into()),
+                    ("Mean", Nanos(tally.idle_ns / tally.gaps.max(1) as i64).into()),
+                    ("Cause", self.main_cause(tally.causes_ns)),
+                ]
+            });
+        table.left_out = self.transition_count - table.rows.len();
+        table
+    }
+
+    fn longest(&self, most: usize) -> Table {
+        let mut gaps: Vec<_> =
+            self.gpus.iter().flat_map(|row| row.longest_gaps.iter().map(move |gap| (row, gap))).collect();
+        gaps.sort_by_key(|(_, gap)| std::cmp::Reverse(gap.duration_ns));
+        Table::of("Longest gaps", gaps.into_iter().take(most), most, |(row, gap)| {
+            vec![
+                ("Timeline", (self.gpus.len() > 1).then(|| self.label(row)).into()),
+                ("From", Cell::name(&gap.before)),
+                ("To", Cell::name(&gap.after)),
+                ("Length", Nanos(gap.duration_ns).into()),
+                ("At", Nanos(gap.start_ns - row.start_ns).into()),
+                ("Cause", self.main_cause(gap.causes_ns)),
+            ]
+        })
+    }
+}
+
+impl Printable for Gaps {
+    fn document(&self, rows: usize) -> Document {
+        let mut document = Document::default();
+        document.finding(self.headline());
+        if !self.gpus.is_empty() {
+            self.notes(&mut document);
+        }
+        for table in [
+            self.timelines(rows),
+            self.causes(),
+            self.histogram(),
+            self.transition_table(rows),
+            self.longest(rows),
+        ] {
+            document.table(table);
+        }
+        document
+    }
+
+    fn csv_arrays(&self) -> Vec<&'static str> {
+        vec!["gpus"]
+    }
+}

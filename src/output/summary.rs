@@ -1,0 +1,206 @@
+//! `summary` for people: what the capture holds, then a table a section.
+
+use std::collections::BTreeSet;
+
+use super::shorten::shorten;
+use super::{Cell, Document, Printable, Table};
+use crate::analysis::summary::{Row, Section, Summary};
+use crate::trace::gpu_label;
+use crate::units::{Bytes, Nanos, Share, counted, listed, rate};
+
+type Cells = Vec<(&'static str, Cell)>;
+
+fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> BTreeSet<T> {
+    items.collect()
+}
+
+impl Summary {
+    /// `rocprofv3 (rocpd) capture of train.py: 8 processes on 2 hosts.`
+    pub fn provenance(&self) -> String {
+        let producers = distinct(
+            self.processes.iter().map(|process| format!("{} ({})", process.producer, process.format)),
+        );
+        let programs = distinct(self.processes.iter().filter_map(|process| process.program.as_deref()));
+        let mut sentence =
+            format!("Captured by {}: {}", listed(producers, 3), counted(self.processes.len(), "process"));
+        if !programs.is_empty() {
+            sentence += &format!(" of {}", listed(programs, 2));
+        }
+        match distinct(self.processes.iter().filter_map(|process| process.hostname.as_deref())) {
+            hosts if hosts.len() > 1 => sentence += &format!(" on {}", counted(hosts.len(), "host")),
+            hosts => sentence.extend(hosts.first().map(|host| format!(" on {host}"))),
+        }
+        match distinct(self.processes.iter().filter_map(|process| process.pass)).len() {
+            0 | 1 => sentence + ".",
+            passes => {
+                format!("{sentence}, in {} that are added together here.", counted(passes, "counter pass"))
+            }
+        }
+    }
+
+    /// The main finding about kernels, in one sentence.
+    pub fn headline(&self) -> String {
+        let untimed: u64 = self.gpus.iter().map(|gpu| gpu.dispatches).sum();
+        let Some(top) = self.kernels.first() else {
+            return match untimed {
+                0 if self.is_filtered => "No kernel matches the filters.".to_owned(),
+                0 => "The capture has no kernels. Add --kernel-trace to rocprofv3 to record them.".to_owned(),
+                _ => format!("The capture has {}, but no timestamps for them.", counted(untimed, "dispatch")),
+            };
+        };
+        let (dispatches, kernels) =
+            (counted(self.dispatches, "dispatch"), counted(self.kernel_names, "kernel"));
+        let total = format!("{dispatches} of {kernels} ran for {}", Nanos(self.kernel_total_ns));
+        // With split rows, the first row is only a part of its kernel.
+        let is_split = top.key.rank.is_some() || top.key.agent_id.is_some() || top.key.shape.is_some();
+        match self.kernel_names {
+            2.. if !is_split => {
+                format!("{total}; {} took {} of that.", shorten(&top.key.name, 40), Share(top.share))
+            }
+            _ => total + ".",
+        }
+    }
+
+    fn gpu_table(&self, most: usize) -> Table {
+        let several = self.processes.len() > 1;
+        Table::of("GPUs", &self.gpus, most, |gpu| {
+            vec![
+                ("Pass", gpu.pass.filter(|_| several).into()),
+                ("Rank", several.then_some(gpu.rank).into()),
+                ("GPU", gpu_label(gpu.gpu, gpu.agent_id).into()),
+                ("Span", gpu.span_ns.map(Nanos).into()),
+                ("Busy", gpu.busy_ns.map(Nanos).into()),
+                ("Busy %", gpu.busy_share.map(Share).into()),
+                ("Dispatches", gpu.dispatches.into()),
+                ("Copies", (gpu.copies > 0).then_some(gpu.copies).into()),
+                ("Arch", gpu.architecture.clone().into()),
+                ("Product", gpu.product.clone().into()),
+            ]
+        })
+    }
+
+    /// `details` gives the section's own columns, which stand after the total.
+    fn section<T>(
+        &self,
+        title: &str,
+        rows: &[Row<T>],
+        most: usize,
+        details: impl Fn(&Row<T>) -> Cells,
+    ) -> Table {
+        let several_hosts = distinct(rows.iter().filter_map(|row| row.key.hostname.as_ref())).len() > 1;
+        Table::of(title, rows, most, |row| {
+            let (key, statistics) = (&row.key, &row.statistics);
+            let rounded = |time: f64| Nanos(time.round() as i64).into();
+            let leading = vec![
+                ("Name", Cell::name(&key.name)),
+                ("Rank", key.rank.into()),
+                ("Host", key.hostname.clone().filter(|_| several_hosts).into()),
+                ("GPU", key.agent_id.map(|agent_id| gpu_label(key.gpu, Some(agent_id))).into()),
+                ("Grid/workgroup", key.shape.map(|shape| shape.to_string()).into()),
+                ("Calls", statistics.calls.into()),
+                ("Total", Nanos(statistics.total_ns).into()),
+            ];
+            let trailing = vec![
+                ("Mean", rounded(statistics.mean_ns)),
+                (if self.approximate { "~p50" } else { "p50" }, Nanos(statistics.p50_ns).into()),
+                (if self.approximate { "~p99" } else { "p99" }, Nanos(statistics.p99_ns).into()),
+                ("Max", Nanos(statistics.max_ns).into()),
+                ("Std dev", rounded(statistics.stddev_ns)),
+            ];
+            [leading, details(row), trailing].concat()
+        })
+    }
+
+    fn memory_table(&self, most: usize) -> Table {
+        Table::of("Memory", &self.memory, most, |memory| {
+            vec![
+                ("Rank", (self.processes.len() > 1).then_some(memory.rank).into()),
+                ("Device", memory.device.clone().into()),
+                ("Level", (&*memory.level).into()),
+                ("Peak", memory.peak_bytes.map(Bytes).into()),
+                ("Allocations", memory.allocations.into()),
+                ("Allocated", memory.allocated_bytes.map(Bytes).into()),
+                ("Never freed", memory.unfreed_bytes.map(Bytes).into()),
+            ]
+        })
+    }
+}
+
+impl Printable for Summary {
+    fn document(&self, rows: usize) -> Document {
+        let mut document = Document::default();
+        if self.sections.contains(&Section::Kernels) {
+            document.finding(self.headline());
+        }
+        document.text(self.provenance());
+        if self.approximate {
+            document.text(super::approximation_note());
+        }
+        let tables = [
+            (Section::Gpus, self.gpu_table(rows)),
+            (
+                Section::Kernels,
+                self.section("Kernels", &self.kernels, rows, |row| vec![("Share", Share(row.share).into())]),
+            ),
+            (
+                Section::Calls,
+                self.section("API calls", &self.calls, rows, |row| vec![("Share", Share(row.share).into())]),
+            ),
+            (
+                Section::Copies,
+                self.section("Copies", &self.copies, rows, |row| {
+                    let bandwidth = row.details.bytes_per_second.map(|speed| Cell::Number(rate(speed)));
+                    vec![("Bytes", row.details.bytes.map(Bytes).into()), ("Bandwidth", bandwidth.into())]
+                }),
+            ),
+            (
+                Section::Markers,
+                self.section("Markers", &self.markers, rows, |row| {
+                    vec![
+                        ("GPU time", row.details.gpu_ns.map(Nanos).into()),
+                        ("GPU self", row.details.gpu_self_ns.map(Nanos).into()),
+                    ]
+                }),
+            ),
+            (Section::Memory, self.memory_table(rows)),
+        ];
+        let is_empty = |section| {
+            tables.iter().any(|(of, table)| *of == section && table.rows.is_empty())
+                && self.sections.contains(&section)
+        };
+        let absent = [
+            (Section::Calls, "API calls"),
+            (Section::Copies, "copies"),
+            (Section::Markers, "markers"),
+            (Section::Memory, "allocations"),
+        ];
+        let absent: Vec<&str> =
+            absent.into_iter().filter(|(section, _)| is_empty(*section)).map(|(_, noun)| noun).collect();
+        if !absent.is_empty() {
+            document.text(format!(
+                "{}: {}.",
+                if self.is_filtered { "None that match" } else { "Not in the capture" },
+                absent.join(", ")
+            ));
+        }
+        if !self.copies.is_empty() && self.copies.iter().all(|row| row.details.bytes.is_none()) {
+            document.text("The capture has no sizes for its copies, so there is no bandwidth.");
+        }
+        tables.into_iter().for_each(|(_, table)| document.table(table));
+        document
+    }
+
+    fn csv_arrays(&self) -> Vec<&'static str> {
+        let array = |section: &Section| match section {
+            Section::Kernels => Some("kernels"),
+            Section::Calls => Some("calls"),
+            Section::Copies => Some("copies"),
+            Section::Markers => Some("markers"),
+            // These have other columns, so they are written only when asked for alone.
+            Section::Gpus => (self.sections.len() == 1).then_some("gpus"),
+            Section::Memory => (self.sections.len() == 1).then_some("memory"),
+        };
+        let arrays: Vec<_> = self.sections.iter().filter_map(array).collect();
+        if arrays.is_empty() { vec!["gpus", "memory"] } else { arrays }
+    }
+}
