@@ -6,12 +6,9 @@ use std::sync::Arc;
 use super::csv::CsvFile;
 use super::source::{Source, unpacked_name};
 use super::sqlite::{self, Database, Location};
-use super::{rocpd, rocprofv3_csv, rocprofv3_json, stream};
+use super::{legacy, no_trace, rocpd, rocprofv3_csv, rocprofv3_json, stream};
 use crate::error::Result;
 use crate::units::listed;
-
-/// Holds a CSV header of thousands of counters.
-const HEAD_BYTES: usize = 256 << 10;
 
 pub(crate) enum Detected {
     Capture(Vec<Source>),
@@ -26,8 +23,9 @@ type CsvFormat = fn(&CsvFile) -> Result<Option<Detected>>;
 type JsonFormat = fn(&Path, &[u8]) -> Result<Option<Detected>>;
 
 // The first format to recognize a file takes it.
-const DATABASE_FORMATS: &[DatabaseFormat] = &[rocpd::detect];
-const CSV_FORMATS: &[CsvFormat] = &[rocprofv3_csv::detect];
+const DATABASE_FORMATS: &[DatabaseFormat] =
+    &[legacy::rpd::detect, rocpd::detect, legacy::v1_database::detect];
+const CSV_FORMATS: &[CsvFormat] = &[rocprofv3_csv::detect, legacy::detect_csv];
 const JSON_FORMATS: &[JsonFormat] = &[rocprofv3_json::detect];
 
 const EXPECTED: &str = "rocvet reads rocpd databases and the CSV and JSON files of the rocprof tools";
@@ -45,14 +43,18 @@ pub(crate) fn detect(path: &Path) -> Result<Detected> {
     if sqlite::MAGIC.starts_with(&magic) {
         return Ok(Detected::Other("is truncated: it ends inside the SQLite header".into()));
     }
-    let head = stream::head(path, HEAD_BYTES)?;
+    let head = stream::head(path, CsvFile::HEAD_BYTES)?;
+    if let Some(what) = no_trace::binary(path, &head) {
+        return Ok(Detected::Other(what));
+    }
     if matches!(head.trim_ascii_start().first(), Some(b'{' | b'[')) {
         for format in JSON_FORMATS {
             if let Some(detected) = format(path, &head)? {
                 return Ok(detected);
             }
         }
-        return Ok(Detected::Other(format!("is JSON, but has no \"rocprofiler-sdk-tool\" key; {EXPECTED}")));
+        let unknown = || format!("is JSON, but has no \"rocprofiler-sdk-tool\" key; {EXPECTED}");
+        return Ok(Detected::Other(no_trace::json(&head).unwrap_or_else(unknown)));
     }
     let mut widest = None;
     for file in CsvFile::candidates(path, &head) {
@@ -60,6 +62,9 @@ pub(crate) fn detect(path: &Path) -> Result<Detected> {
             if let Some(detected) = format(&file)? {
                 return Ok(detected);
             }
+        }
+        if let Some(what) = no_trace::csv(&file) {
+            return Ok(Detected::Other(what));
         }
         widest = widest.or(Some(file));
     }
@@ -79,6 +84,9 @@ fn detect_database(path: &Path) -> Result<Detected> {
         if let Some(detected) = format(&database)? {
             return Ok(detected);
         }
+    }
+    if let Some(what) = no_trace::database(&database) {
+        return Ok(Detected::Other(what));
     }
     let tables = match listed(database.table_names(), 4) {
         none if none.is_empty() => "it has no tables".to_owned(),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::detect::{Detected, detect, is_named_like_a_capture};
 use super::source::{Source, directory_of, unpacked_name};
-use super::{package, rocprofv3_csv};
+use super::{legacy, package, rocprofv3_csv};
 use crate::error::{Error, InFile, Result};
 use crate::parallel;
 use crate::units::{counted, listed};
@@ -122,6 +122,10 @@ pub(super) fn discover(paths: &[PathBuf]) -> Result<Discovery> {
     }
     sources.extend(rocprofv3_csv::runs(parts)?);
     sources.sort_by(|a, b| natural_order(a.path(), b.path()));
+    legacy::drop_repeated_runs(&mut sources);
+    files.extend(sources.iter().flat_map(|source| source.files.clone()));
+    files.sort();
+    files.dedup();
     drop_other_formats(&mut sources);
     let warnings = drop_merged_twins(&mut sources);
     if sources.is_empty() {

@@ -6,6 +6,8 @@ mod detect;
 mod discover;
 pub(crate) mod json_stream;
 mod kfd;
+mod legacy;
+mod no_trace;
 mod package;
 pub(crate) mod progress;
 mod ranks;

@@ -30,6 +30,8 @@ oddities! {
     UnknownEvent: "record", "with a missing event row, kept without a correlation id";
     UnknownName: "record", "with a name that the capture does not list, kept under the name (unknown)";
     UnknownCounter: "value", "of a counter that the capture does not list, kept under the name (unknown)";
+    UnknownOperation: "GPU operation", "of a type that is neither a kernel, a copy nor a barrier, left out";
+    UnpairedRange: "ROCTx range end", "that rocprofv2's file does not tie to a start: those ranges are kept as marks";
     CounterWithoutOwner: "counter value", "tied to no dispatch or sample, left out";
     DispatchOnlyInCounters: "dispatch", "in the counter records but not in the kernel trace";
     BadCounterValue: "raw counter value", "that is negative or not finite";

@@ -32,7 +32,7 @@ pub(crate) struct CsvFile {
 }
 
 /// Whether two column names are the same but for letter case and separators.
-fn same_name(a: &str, b: &str) -> bool {
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
     fn significant(name: &str) -> impl Iterator<Item = u8> {
         name.bytes().filter(|byte| !matches!(byte, b'_' | b'-' | b' ')).map(|byte| byte.to_ascii_lowercase())
     }
@@ -40,6 +40,9 @@ fn same_name(a: &str, b: &str) -> bool {
 }
 
 impl CsvFile {
+    /// Holds a header of thousands of counters.
+    pub const HEAD_BYTES: usize = 256 << 10;
+
     /// Each of the first lines that could be the header, for the formats to recognize.
     pub fn candidates<'a>(path: &'a Path, head: &'a [u8]) -> impl Iterator<Item = Self> + 'a {
         let mut offset = 0;

@@ -86,6 +86,11 @@ impl<'a> Record<'a> {
         }
     }
 
+    /// Whether the field is text, and neither a number nor null.
+    pub fn has_words(&self, column: At) -> bool {
+        self.bytes(column).iter().any(u8::is_ascii_alphabetic) && self.real(column).is_err()
+    }
+
     /// `FILE line N`.
     pub fn place(&self) -> String {
         format!("{} line {}", self.file.path.display(), self.line_number)

@@ -1,0 +1,90 @@
+//! Files that profilers write but that hold no trace: what each is, and what to pass instead.
+
+use std::path::Path;
+
+use super::csv::CsvFile;
+use super::source::unpacked_name;
+use super::sqlite::Database;
+
+const ANOTHER_FORMAT: &str = "pass the same run's rocpd database (*_results.db), CSV files or JSON file; \
+                              rocprofv3 writes them with --output-format rocpd, csv or json";
+
+const CSV_FILES: [(&[&str], &str); 6] = [
+    (
+        &["Name", "Calls", "TotalDurationNs", "MinNs"],
+        "holds rocprofv3's statistics, not the records behind them; pass the run's *_kernel_trace.csv or its directory",
+    ),
+    (
+        &["Name", "Calls", "TotalDurationNs"],
+        "holds rocprof's statistics, not the records behind them; pass the run's results.db or results.csv",
+    ),
+    (
+        &["Name", "Calls", "Duration (Nsec)"],
+        "holds the statistics of `rocpd summary`, not the records behind them; pass the rocpd database (*_results.db)",
+    ),
+    (
+        &["Sample_Timestamp", "Exec_Mask"],
+        "holds PC samples, which rocvet does not read; pass the run's *_kernel_trace.csv (from --kernel-trace)",
+    ),
+    (
+        &["PC_Sample", "Timestamp"],
+        "holds PC samples, which rocvet does not read; pass the run's results_*.csv",
+    ),
+    (
+        &["workload_name", "gpu_model"],
+        "is rocprofiler-compute's description of the machine; pass the pmc_perf.csv beside it",
+    ),
+];
+
+pub(super) fn csv(file: &CsvFile) -> Option<String> {
+    CSV_FILES.iter().find(|(columns, _)| file.has_all(columns)).map(|(_, what)| (*what).to_owned())
+}
+
+pub(super) fn database(database: &Database) -> Option<String> {
+    if database.has_table("compute_metadata") {
+        Some("is rocprofiler-compute's analysis database, which holds results and no trace; pass the workload's pmc_perf.csv".into())
+    } else {
+        let is_nsight = database.table_names().any(|table| table.starts_with("CUPTI_ACTIVITY"));
+        is_nsight.then(|| "is an export of NVIDIA Nsight Systems; rocvet reads AMD's profilers only".into())
+    }
+}
+
+pub(super) fn json(head: &[u8]) -> Option<String> {
+    let has = |key: &str| memchr::memmem::find(head, key.as_bytes()).is_some();
+    (has("\"traceEvents\"") || (has("\"ph\"") && has("\"pid\""))).then(|| {
+        format!(
+            "is a Chrome trace, made for a timeline viewer; for rocprof v1 pass the results.db beside it, \
+             else {ANOTHER_FORMAT}"
+        )
+    })
+}
+
+/// Files that are neither SQLite, JSON nor CSV.
+pub(super) fn binary(path: &Path, head: &[u8]) -> Option<String> {
+    let name = unpacked_name(path).to_lowercase();
+    let is_named = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    let archive = match head {
+        [b'P', b'K', 3, 4, ..] if is_named(&[".xlsx", ".ods"]) => {
+            return Some(
+                "is a spreadsheet, which rounds timestamps; pass the profiler's own CSV file".into(),
+            );
+        }
+        [b'P', b'K', 3, 4, ..] => Some("a zip archive"),
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some("packed with xz"),
+        [b'B', b'Z', b'h', b'1'..=b'9', b'1', ..] => Some("packed with bzip2"),
+        _ => head.get(257..).is_some_and(|rest| rest.starts_with(b"ustar")).then_some("a tar archive"),
+    };
+    if let Some(archive) = archive {
+        Some(format!(
+            "is {archive}; unpack it first (single files packed with gzip or zstd are read as they are)"
+        ))
+    } else if is_named(&[".pftrace", ".perfetto-trace"]) || (is_named(&[".proto"]) && head.contains(&0)) {
+        Some(format!("is a Perfetto trace, made for ui.perfetto.dev; {ANOTHER_FORMAT}"))
+    } else if is_named(&[".otf2"]) || head.get(2..7) == Some(b"OTF2\0") {
+        Some(format!("is an OTF2 archive, made for viewers such as Vampir; {ANOTHER_FORMAT}"))
+    } else if head.starts_with(b"version https://git-lfs") {
+        Some("is a Git LFS pointer, not the file itself; fetch it with `git lfs pull`".into())
+    } else {
+        None
+    }
+}
