@@ -8,6 +8,7 @@ mod error;
 mod output;
 mod parallel;
 mod read;
+mod sql;
 mod sqtt;
 mod trace;
 mod units;

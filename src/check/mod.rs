@@ -1,5 +1,6 @@
 //! Checks, rule files and verdicts.
 
+pub(crate) mod amd;
 mod builtins;
 mod capture;
 mod definition;

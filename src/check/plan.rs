@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 use serde::Deserialize;
 
+use super::amd;
 use super::builtins::BUILTINS;
 use super::definition::{Builtin, Check, Scopes};
 use super::finding::{Finding, Status};
@@ -53,6 +54,7 @@ pub(crate) struct Options {
     pub no_defaults: bool,
     pub only: Vec<String>,
     pub skip: Vec<String>,
+    pub amd: amd::Settings,
 }
 
 pub(crate) struct Plan<C = Box<dyn Check>> {
@@ -69,6 +71,11 @@ pub(crate) trait Family: Sized {
 
     /// Whether it looks at a part only, and so cannot stand in for the default check.
     fn is_narrowed(rule: &Rule<Self>) -> bool;
+
+    /// The checks of one of AMD's JSON rule files.
+    fn amd_rules(path: &Path, _text: &str, _settings: &amd::Settings) -> Result<Vec<Rule<Self>>> {
+        Err(Error::file(path, "is JSON; this command's rule files are TOML"))
+    }
 }
 
 impl Family for Box<dyn Check> {
@@ -82,6 +89,10 @@ impl Family for Box<dyn Check> {
 
     fn is_narrowed(rule: &Rule) -> bool {
         rule.kernel.is_some()
+    }
+
+    fn amd_rules(path: &Path, text: &str, settings: &amd::Settings) -> Result<Vec<Rule>> {
+        amd::checks(path, text, settings)
     }
 }
 
@@ -158,7 +169,7 @@ impl<C: Family> Plan<C> {
             plan.rules.push(C::rule(Some(id), &Entry::default())?);
         }
         for path in &options.rule_files {
-            plan.add_file(path)?;
+            plan.add_file(path, options)?;
         }
         plan.narrow(options)?;
         if plan.rules.is_empty() {
@@ -167,8 +178,12 @@ impl<C: Family> Plan<C> {
         Ok(plan)
     }
 
-    fn add_file(&mut self, path: &Path) -> Result<()> {
+    fn add_file(&mut self, path: &Path, options: &Options) -> Result<()> {
         let text = stream::read_to_string(path)?;
+        if amd::is_rule_file(&text) {
+            C::amd_rules(path, &text, &options.amd)?.into_iter().for_each(|rule| self.push(rule));
+            return Ok(());
+        }
         for entry in rules::parse(path, &text)? {
             let rule = C::rule(None, &entry)?;
             if entry.has("id") && self.rules.iter().any(|other| other.id == rule.id && other.required) {

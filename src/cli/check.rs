@@ -25,7 +25,7 @@ pub(super) struct Arguments {
 
 #[derive(Args)]
 pub(super) struct RuleArgs {
-    /// Add the checks of this rule file
+    /// Add the checks of this rule file: TOML, or AMD's JSON
     #[arg(long, value_name = "FILE")]
     pub rules: Vec<PathBuf>,
 
@@ -40,6 +40,9 @@ pub(super) struct RuleArgs {
     /// Leave out this check
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     pub skip: Vec<String>,
+
+    #[command(flatten)]
+    pub amd: super::validate_rocpd::AmdArgs,
 }
 
 impl RuleArgs {
@@ -49,6 +52,7 @@ impl RuleArgs {
             no_defaults: self.no_defaults,
             only: self.only.clone(),
             skip: self.skip.clone(),
+            amd: self.amd.settings(),
         }
     }
 }

@@ -7,6 +7,7 @@ mod sqtt;
 mod sqtt_decode;
 mod stderr;
 mod summary;
+mod validate_rocpd;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -70,6 +71,8 @@ enum Command {
     Check(check::Arguments),
     /// Inspect and check SQTT instrumentation, and decode its markers
     Sqtt(Box<sqtt::Arguments>),
+    /// Apply AMD's JSON rules to a database, in place of validate-rocpd.py
+    ValidateRocpd(validate_rocpd::Arguments),
 }
 
 fn dispatch(command: &Command) -> Result<Exit> {
@@ -78,12 +81,13 @@ fn dispatch(command: &Command) -> Result<Exit> {
         Command::Gaps(arguments) => gaps::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Sqtt(arguments) => sqtt::run(arguments),
+        Command::ValidateRocpd(arguments) => validate_rocpd::run(arguments),
     }
 }
 
 /// Runs the `rocvet` command with this process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::parse_from(validate_rocpd::respell(std::env::args_os()));
     if let Some(jobs) = cli.jobs {
         crate::parallel::limit_threads(jobs.get());
     }

@@ -170,6 +170,11 @@ impl Location {
         Ok(())
     }
 
+    /// The size of the database, unpacked.
+    pub fn bytes(&self) -> u64 {
+        self.readable.metadata().map_or(0, |file| file.len())
+    }
+
     /// The URI under which SQLite opens or attaches this database read-only.
     pub fn uri(&self) -> String {
         let mut uri = String::from("file:");

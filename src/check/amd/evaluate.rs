@@ -1,0 +1,147 @@
+//! Applies one rule to a database, step by step.
+
+use rusqlite::types::Value;
+
+use super::Settings;
+use super::comparison::spelled_actual;
+use super::metrics::Metrics;
+use super::rules::{Query, TableRule};
+use crate::error::{Error, Result};
+use crate::read::sqlite::{Location, quoted};
+use crate::sql::{Environment, Fault, Sandbox, default_time_limit};
+
+/// What happened at one step, on one table.
+pub(super) enum Step<'a> {
+    NoTable,
+    MissingColumns(Vec<String>),
+    HasColumns,
+    TooFewRows(i64),
+    HasRows(i64),
+    Unreadable(Fault),
+    Skipped(&'a Query, String),
+    Passed(&'a Query),
+    /// With the value that was found.
+    Failed(&'a Query, String),
+    Broken(&'a Query, Fault),
+    /// Python raises an exception here, and nothing further runs.
+    Aborted(&'a Query, String),
+}
+
+impl Step<'_> {
+    pub fn is_failure(&self) -> bool {
+        !matches!(self, Self::HasColumns | Self::HasRows(_) | Self::Skipped(..) | Self::Passed(_))
+    }
+}
+
+/// Each step with its table.
+pub(super) type Steps<'a> = Vec<(String, Step<'a>)>;
+
+/// Whether a rule has queries and ran none of them.
+pub(super) fn all_skipped(steps: &Steps) -> bool {
+    steps.iter().any(|(_, step)| matches!(step, Step::Skipped(..)))
+        && !steps.iter().any(|(_, step)| matches!(step, Step::Passed(_)) || step.is_failure())
+}
+
+pub(super) struct Evaluator<'a> {
+    sandbox: Sandbox,
+    /// Tables and views, in the catalogue's order.
+    tables: Vec<String>,
+    metrics: Metrics,
+    settings: &'a Settings,
+}
+
+fn texts(sandbox: &Sandbox, sql: &str) -> Result<Vec<String>, Fault> {
+    let mut statement = sandbox.prepare(sql)?;
+    let texts = statement.query_map([], |row| row.get(0)).and_then(Iterator::collect);
+    texts.map_err(|error| sandbox.fault(error))
+}
+
+impl<'a> Evaluator<'a> {
+    /// Without a location the database is empty.
+    pub fn open(location: Option<&Location>, settings: &'a Settings) -> Result<Self> {
+        let mut sandbox = Sandbox::open(location, Environment::Testable)?;
+        sandbox.time_limit = Some(default_time_limit(location.map_or(0, Location::bytes)));
+        let tables = texts(&sandbox, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')");
+        let tables = tables.map_err(|fault| match location {
+            Some(location) => Error::file(&location.path, format!("cannot be read: {}", fault.message)),
+            None => Error::usage(fault.message),
+        })?;
+        let metrics = settings.available_metrics.clone().map(Metrics::Stated).unwrap_or_else(|| {
+            let names =
+                texts(&sandbox, "SELECT DISTINCT CAST(name AS TEXT) FROM rocpd_info_pmc WHERE name NOTNULL");
+            Metrics::Catalogue(names.unwrap_or_default())
+        });
+        sandbox.time_limit = settings.time_limit.or(sandbox.time_limit);
+        Ok(Self { sandbox, tables, metrics, settings })
+    }
+
+    pub fn apply<'r>(&self, rule: &'r TableRule) -> Steps<'r> {
+        let mut steps = Steps::new();
+        for table in self.tables.iter().filter(|table| rule.target.matches(table)) {
+            let mut record = |step| steps.push((table.clone(), step));
+            match self.has_shape(rule, table, &mut record) {
+                Ok(true) => {}
+                Ok(false) => continue,
+                Err(fault) => {
+                    record(Step::Unreadable(fault));
+                    continue;
+                }
+            }
+            for query in &rule.queries {
+                let step = self.ask(query, table);
+                let aborted = matches!(step, Step::Aborted(..));
+                record(step);
+                if aborted {
+                    return steps;
+                }
+            }
+        }
+        if steps.is_empty() {
+            steps.push((rule.target.to_string(), Step::NoTable));
+        }
+        steps
+    }
+
+    fn has_shape<'r>(
+        &self,
+        rule: &TableRule,
+        table: &str,
+        record: &mut impl FnMut(Step<'r>),
+    ) -> Result<bool, Fault> {
+        let listing = format!("SELECT name FROM pragma_table_info('{}')", table.replace('\'', "''"));
+        let columns = texts(&self.sandbox, &listing)?;
+        let missing: Vec<String> =
+            rule.columns.iter().filter(|name| !columns.contains(name)).cloned().collect();
+        if !missing.is_empty() {
+            record(Step::MissingColumns(missing));
+            return Ok(false);
+        }
+        record(Step::HasColumns);
+        let rows = match self.sandbox.scalar(&format!("SELECT count(*) FROM {}", quoted(table)), |_| 0)?.value
+        {
+            Some(Value::Integer(rows)) => rows,
+            _ => 0,
+        };
+        let enough = rows as f64 >= rule.min_rows;
+        record(if enough { Step::HasRows(rows) } else { Step::TooFewRows(rows) });
+        Ok(enough)
+    }
+
+    fn ask<'r>(&self, query: &'r Query, table: &str) -> Step<'r> {
+        let category = query.skipped_on.iter().find(|name| self.settings.skipped_categories.contains(name));
+        let category = category.map(|name| format!("not for GPU category '{name}'"));
+        if let Some(reason) = category.or_else(|| self.metrics.lack(query.requires.as_ref()?)) {
+            return Step::Skipped(query, reason);
+        }
+        let count_or_first = |columns: &[&str]| columns.iter().position(|name| *name == "count").unwrap_or(0);
+        let found = match self.sandbox.scalar(&query.sql.replace("{table_name}", table), count_or_first) {
+            Ok(found) => found,
+            Err(fault) => return Step::Broken(query, fault),
+        };
+        match query.comparison.holds(found.value.as_ref().unwrap_or(&Value::Null)) {
+            Ok(true) => Step::Passed(query),
+            Ok(false) => Step::Failed(query, found.shown(spelled_actual)),
+            Err(exception) => Step::Aborted(query, exception),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The tables as users see them, in SQL and in exports. Nothing here depends on SQLite.
+//!
+//! Read a process with the `want` of the columns in use, get its [`Rows`] from [`Table::rows`],
+//! and ask each column's [`Values`] for them.
+
+mod gap;
+mod machine;
+mod records;
+
+use std::borrow::Cow;
+use std::sync::{LazyLock, OnceLock};
+
+use crate::trace::{AnyColumn, Name, Names, ProcessTrace, Want};
+
+pub(crate) struct Table {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// `process_id` and `rank` come first.
+    pub columns: Vec<Column>,
+    /// What must be read for the table to have its rows, whichever columns are in use.
+    pub want: Want,
+    source: Source,
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    /// A position in `Tables::SCHEMAS`.
+    Records(usize),
+    Gaps,
+    Agents,
+    Process,
+}
+
+pub(crate) struct Column {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub want: Want,
+    pub values: Values,
+    /// For text that is not in the process's dictionary, and must be added to it.
+    label: Option<Label>,
+}
+
+type Getter<T> = Box<dyn Fn(&Rows, usize) -> Option<T> + Send + Sync>;
+type Label = for<'a> fn(&'a Rows, usize) -> Option<Cow<'a, str>>;
+
+/// A column's type, with the function that gives its value in a row.
+pub(crate) enum Values {
+    Integer(Getter<i64>),
+    Real(Getter<f64>),
+    /// A text of [`Rows::names`].
+    Text(Getter<Name>),
+}
+
+/// One process's part of a table.
+pub(crate) struct Rows<'a> {
+    pub count: usize,
+    pub names: Cow<'a, Names>,
+    trace: &'a ProcessTrace,
+    stored: Vec<AnyColumn<'a>>,
+    gaps: Vec<gap::Row>,
+    /// For each call, the row of the outermost one around it.
+    outermost_calls: OnceLock<Vec<u32>>,
+}
+
+/// Every table, in the order of the documentation.
+pub(crate) fn all() -> &'static [Table] {
+    static TABLES: LazyLock<Vec<Table>> = LazyLock::new(|| {
+        records::tables().chain([gap::table(), machine::agent(), machine::process()]).collect()
+    });
+    &TABLES
+}
+
+impl Table {
+    fn new(name: &'static str, about: &'static str, source: Source, want: Want, own: Vec<Column>) -> Self {
+        let mut columns = vec![
+            Column::integer("process_id", "The process, numbered from 0 within the TRACE.", |rows, _| {
+                Some(rows.trace.process.process_id)
+            }),
+            Column::integer(
+                "rank",
+                "Its rank. Each counter pass of a rank is a process of its own.",
+                |rows, _| Some(rows.trace.process.rank),
+            ),
+        ];
+        columns.extend(own);
+        Self { name, about, columns, want, source }
+    }
+
+    pub fn rows<'a>(&self, trace: &'a ProcessTrace) -> Rows<'a> {
+        let mut rows = Rows {
+            count: 1,
+            names: Cow::Borrowed(&trace.names),
+            trace,
+            stored: Vec::new(),
+            gaps: Vec::new(),
+            outermost_calls: OnceLock::new(),
+        };
+        match self.source {
+            Source::Records(position) => {
+                let table = trace.tables.all()[position];
+                (rows.count, rows.stored) = (table.row_count(), table.columns());
+            }
+            Source::Gaps => {
+                rows.gaps = gap::rows(trace);
+                rows.count = rows.gaps.len();
+            }
+            Source::Agents => rows.count = trace.agents.len(),
+            Source::Process => {}
+        }
+        for label in self.columns.iter().filter_map(|column| column.label) {
+            for row in 0..rows.count {
+                let new = label(&rows, row).filter(|text| rows.names.find(text).is_none());
+                if let Some(text) = new.map(Cow::into_owned) {
+                    rows.names.to_mut().intern(&text);
+                }
+            }
+        }
+        rows
+    }
+}
+
+impl Column {
+    fn new(name: &'static str, about: &'static str, values: Values) -> Self {
+        Self { name, about, want: Want::NOTHING, values, label: None }
+    }
+
+    fn integer<T: Into<i64>>(
+        name: &'static str,
+        about: &'static str,
+        get: impl Fn(&Rows, usize) -> Option<T> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, about, Values::Integer(Box::new(move |rows, row| get(rows, row).map(Into::into))))
+    }
+
+    fn name(
+        name: &'static str,
+        about: &'static str,
+        get: impl Fn(&Rows, usize) -> Option<Name> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, about, Values::Text(Box::new(get)))
+    }
+
+    fn label(name: &'static str, about: &'static str, label: Label) -> Self {
+        let column = Self::name(name, about, move |rows, row| rows.names.find(&label(rows, row)?));
+        Self { label: Some(label), ..column }
+    }
+
+    fn wanting(self, want: Want) -> Self {
+        Self { want, ..self }
+    }
+}
