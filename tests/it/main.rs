@@ -2,5 +2,10 @@
 #![allow(unused_macros)]
 
 mod amd_rules;
+mod corpus;
+mod gaps;
+mod output;
+mod reading;
 mod sqtt;
+mod summary;
 mod support;
