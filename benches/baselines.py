@@ -1,0 +1,103 @@
+"""The other ways to get the same answers. `baselines.py NAME FILE` prints one as JSON.
+
+Each imports only what it needs, since its start-up is part of its time.
+"""
+
+import json
+import sys
+from typing import Any
+
+
+def sqlite_rows(path: str, sql: str) -> list[Any]:
+    import sqlite3
+
+    database = sqlite3.connect(f"file:{path}?mode=ro", uri=True)
+    (suffix,) = database.execute("SELECT value FROM rocpd_metadata WHERE tag = 'uuid'").fetchone()
+    return database.execute(sql.format(s=suffix)).fetchall()
+
+
+def sqlite_kernels(path: str) -> list[Any]:
+    """No quantiles or deviation: SQLite has none."""
+    return sqlite_rows(
+        path,
+        """SELECT display_name, sum(n), sum(total), min(least), max(most)
+           FROM (SELECT kernel_id, count(*) AS n, sum("end" - start) AS total,
+                        min("end" - start) AS least, max("end" - start) AS most
+                 FROM rocpd_kernel_dispatch{s} GROUP BY kernel_id)
+           JOIN rocpd_info_kernel_symbol{s} AS symbol ON symbol.id = kernel_id
+           GROUP BY display_name""",
+    )
+
+
+def duckdb_kernels(path: str) -> list[Any]:
+    from importlib import resources
+    from pathlib import Path
+
+    import duckdb
+
+    package = Path(str(resources.files("duckdb_extension_sqlite_scanner")))
+    database = duckdb.connect()
+    database.load_extension(str(next(package.rglob("sqlite_scanner.duckdb_extension"))))
+    ((suffix,),) = sqlite_rows(path, "SELECT '{s}'")
+    return database.execute(
+        f"""SELECT display_name, n, total, least, most, deviation, quantiles
+            FROM (SELECT kernel_id, count(*) AS n, sum(d) AS total, min(d) AS least, max(d) AS most,
+                         stddev_samp(d) AS deviation, quantile_disc(d, [0.5, 0.99]) AS quantiles
+                  FROM (SELECT kernel_id, "end" - start AS d
+                        FROM sqlite_scan($path, 'rocpd_kernel_dispatch{suffix}'))
+                  GROUP BY kernel_id)
+            JOIN sqlite_scan($path, 'rocpd_info_kernel_symbol{suffix}') AS symbol ON symbol.id = kernel_id""",
+        {"path": path},
+    ).fetchall()
+
+
+def sqlite_gaps(path: str) -> list[Any]:
+    """Kernels only, and without causes."""
+    return sqlite_rows(
+        path,
+        """SELECT count(*), sum(gap), max(gap)
+           FROM (SELECT start - max("end") OVER (PARTITION BY agent_id ORDER BY start
+                                                 ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS gap
+                 FROM rocpd_kernel_dispatch{s})
+           WHERE gap > 0""",
+    )
+
+
+def sqlite_counters(path: str) -> list[Any]:
+    """On the base tables, summing each dispatch's instances before any join."""
+    return sqlite_rows(
+        path,
+        """SELECT display_name, counter.name, sum(total)
+           FROM (SELECT event_id, pmc_id, sum(value) AS total
+                 FROM rocpd_pmc_event{s} GROUP BY event_id, pmc_id)
+           JOIN rocpd_kernel_dispatch{s} USING (event_id)
+           JOIN rocpd_info_kernel_symbol{s} AS symbol ON symbol.id = kernel_id
+           JOIN rocpd_info_pmc{s} AS counter ON counter.id = pmc_id
+           GROUP BY 1, 2""",
+    )
+
+
+def polars_counters(path: str) -> list[Any]:
+    import polars as pl
+
+    values = pl.scan_csv(path, schema_overrides={"Counter_Value": pl.Float64})
+    sums = values.group_by("Kernel_Name", "Counter_Name").agg(pl.col("Counter_Value").sum())
+    return sums.collect(engine="streaming").rows()
+
+
+def json_load(path: str) -> int:
+    with open(path, "rb") as file:
+        packed = file.read(2) == b"\x1f\x8b"
+    if packed:
+        import gzip
+
+        with gzip.open(path) as unpacked:
+            capture = json.load(unpacked)
+    else:
+        with open(path, "rb") as file:
+            capture = json.load(file)
+    return len(capture["rocprofiler-sdk-tool"][0]["buffer_records"]["kernel_dispatch"])
+
+
+if __name__ == "__main__":
+    json.dump(globals()[sys.argv[1]](sys.argv[2]), sys.stdout)

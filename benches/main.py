@@ -1,0 +1,213 @@
+"""Runs rocvet and each baseline on generated inputs, checks that they agree, and prints the ratios."""
+
+import argparse
+import gzip
+import math
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import Command, Measurement, in_turn, warm
+
+HERE = Path(__file__).parent
+CORPUS = Path(os.environ.get("ROCVET_CORPUS", HERE.parent.parent / "shared" / "corpus"))
+
+
+@dataclass(frozen=True)
+class Line:
+    job: str
+    ours: Measurement
+    against: str
+    result: str
+    target: str
+    met: bool
+
+
+def agree(job: str, same: bool) -> None:
+    if not same:
+        raise SystemExit(f"{job}: rocvet and the baseline give different answers")
+
+
+def faster(job: str, ours: Measurement, name: str, theirs: Measurement, times: float, mib: float = 0) -> Line:
+    ratio = theirs.seconds / ours.seconds
+    target = f"{times}×" + (f", {mib} MiB" if mib else "")
+    met = ratio >= times and (not mib or ours.mebibytes <= mib)
+    against = f"{name}: {theirs.seconds:.2f} s, {theirs.mebibytes:.0f} MiB"
+    return Line(job, ours, against, f"{ratio:.1f}× faster", target, met)
+
+
+@dataclass(frozen=True)
+class Bench:
+    binaries: Path
+    data: Path
+    scale: float
+    rounds: int
+
+    def rocvet(self, *arguments: str | Path) -> Command:
+        return [self.binaries / "rocvet", *arguments]
+
+    def rocvet_json(self, *arguments: str | Path) -> Command:
+        return self.rocvet(*arguments, "--format", "json")
+
+    def baseline(self, name: str, path: Path) -> Command:
+        return [sys.executable, HERE / "baselines.py", name, path]
+
+    def generate(self, workload: str, size_flag: str, size: int, *flags: str, scaled: bool = True) -> Path:
+        """The directory of an input, which is written once and then kept."""
+        size = int(size * self.scale) if scaled else size
+        directory = self.data / "-".join([workload, str(size), *(flag.strip("-") for flag in flags)])
+        if not directory.exists():
+            partial = self.data / "partial"
+            shutil.rmtree(partial, ignore_errors=True)
+            synth = self.binaries / "rocvet-synth"
+            command: Command = [synth, workload, size_flag, str(size), *flags, "--output", partial]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            partial.rename(directory)
+        return warm(directory)
+
+    def main_input(self) -> Path:
+        return next(self.generate("large", "--dispatches", 5_000_000).rglob("*.db"))
+
+    def summary(self) -> Iterator[Line]:
+        path, job = self.main_input(), "`summary --section kernels`"
+        ours = self.rocvet_json("summary", path, "--section", "kernels")
+        commands = [ours, self.baseline("duckdb_kernels", path), self.baseline("sqlite_kernels", path)]
+        rocvet, duckdb, sqlite = in_turn(commands, self.rounds)
+        keys = ["name", "calls", "total_ns", "min_ns", "max_ns"]
+        rows = sorted([row[key] for key in keys] for row in rocvet.json()["kernels"])
+        agree(job, rows == sorted(sqlite.json()) == sorted(row[:5] for row in duckdb.json()))
+        yield faster(job, rocvet, "DuckDB", duckdb, 3, 200)
+        yield faster(job, rocvet, "SQLite `GROUP BY`", sqlite, 12, 200)
+
+    def gaps(self) -> Iterator[Line]:
+        path = self.main_input()
+        commands = [self.rocvet_json("gaps", path), self.rocvet_json("check", path)]
+        gaps, check, sqlite = in_turn([*commands, self.baseline("sqlite_gaps", path)], self.rounds)
+        total = gaps.json()["total"]
+        agree("gaps", [[total["gap_count"], total["idle_ns"], total["longest_gap_ns"]]] == sqlite.json())
+        agree("gaps", total["causes_ns"]["unknown"] == 0)
+        yield faster("`gaps`, with causes", gaps, "SQLite window query", sqlite, 4, 600)
+        ratio = check.seconds / gaps.seconds
+        yield Line("`check`", check, "`gaps`", f"{ratio:.1f}× the time", "at most 2×", ratio <= 2)
+
+    def counter_sums(self, job: str, path: Path, baseline: str) -> list[Measurement]:
+        ours, theirs = in_turn([self.rocvet_json("counters", path), self.baseline(baseline, path)], self.rounds)
+        sums = {(row["kernel"], row["counter"]): row["sum"] for row in ours.json()["counters"]}
+        expected = {(kernel, counter): total for kernel, counter, total in theirs.json()}
+        agree(job, sums.keys() == expected.keys() and all(math.isclose(sums[k], expected[k]) for k in sums))
+        return [ours, theirs]
+
+    def counters(self) -> Iterator[Line]:
+        path = next(self.generate("counters", "--rows", 20_000_000).rglob("*.db"))
+        job = "`counters`, 20 million rocpd rows"
+        ours, sqlite = self.counter_sums(job, path, "sqlite_counters")
+        yield faster(job, ours, "SQLite", sqlite, 15, 500)
+
+    def csv(self) -> Iterator[Line]:
+        path = next(self.generate("counter-csv", "--bytes", 4_000_000_000).rglob("*counter_collection.csv"))
+        job = "`counters`, 4 GB CSV"
+        ours, polars = self.counter_sums(job, path, "polars_counters")
+        yield faster(job, ours, "polars `scan_csv`", polars, 1, 1024)
+
+    def json(self) -> Iterator[Line]:
+        packed = next(CORPUS.glob("json/*.json.gz"), None)
+        if packed is None:
+            print(f"no real JSON capture under {CORPUS}: that job is left out", file=sys.stderr)
+            return
+        unpacked = self.data / "real_results.json"
+        with gzip.open(packed) as source, unpacked.open("wb") as destination:
+            shutil.copyfileobj(source, destination)
+        for form, path in [("gzipped", packed), ("unpacked", unpacked)]:
+            commands = [self.rocvet_json("summary", path), self.baseline("json_load", path)]
+            ours, theirs = in_turn(commands, 3 * self.rounds)
+            agree(form, ours.json()["dispatches"] == theirs.json())
+            yield faster(f"`summary`, real JSON, {form}", ours, "`json.load`", theirs, 3)
+        unpacked.unlink()
+
+    def ranks(self) -> Iterator[Line]:
+        few, many = (self.generate("large", "--dispatches", 40_000, "--ranks", n) for n in ["8", "256"])
+        for name in ["summary", "gaps"]:
+            commands = [self.rocvet_json(name, path, "--approximate") for path in [few, many]]
+            small, large = in_turn(commands, self.rounds, keep_output=False)
+            ratio, against = large.mebibytes / small.mebibytes, f"8 ranks: {small.mebibytes:.0f} MiB"
+            job = f"`{name} --approximate`, 256 ranks"
+            yield Line(job, large, against, f"{ratio:.1f}× the memory", "at most 2×", ratio <= 2)
+
+    def commands(self, path: Path, database: Path) -> dict[str, Command]:
+        """Every command that reads a capture."""
+        out = self.data / "output"
+        out.mkdir(exist_ok=True)
+        join = "SELECT count(*) FROM dispatch JOIN call USING (process_id, correlation_id)"
+        return {
+            **{name: self.rocvet(name, path) for name in ["summary", "gaps", "check", "counters"]},
+            "unified-memory": self.rocvet("unified-memory", path),
+            "select": self.rocvet("select", database.parent),
+            "query": self.rocvet("query", path, "--sql", join),
+            "diff": self.rocvet("diff", "--base", path, "--new", path),
+            "report": self.rocvet("report", path, "--output", out / "report.html"),
+            "export --to parquet": self.rocvet("export", path, "--to", "parquet", "--output", out / "tables"),
+            "export --to perfetto": self.rocvet("export", path, "--to", "perfetto", "--output", out / "t.json"),
+            "scrub": self.rocvet("scrub", database, "--output", out / "scrubbed.db"),
+            "validate-rocpd": self.rocvet("validate-rocpd", "-db", database),
+        }
+
+    def scaling(self) -> Iterator[Line]:
+        def both(workload: str, flag: str, size: int, *flags: str) -> list[dict[str, Command]]:
+            paths = [self.generate(workload, flag, rows, *flags) for rows in [size // 10, size]]
+            return [self.commands(path, next(path.rglob("*.db"))) for path in paths]
+
+        small, large = both("large", "--dispatches", 500_000, "--marker-depth", "1000")
+        small["counters"], large["counters"] = (c["counters"] for c in both("counters", "--rows", 20_000_000))
+        # These captures have no unified-memory events to scale with.
+        for name in (name for name in small if name != "unified-memory"):
+            few, many = in_turn([small[name], large[name]], self.rounds, keep_output=False)
+            ratio, against = many.seconds / few.seconds, f"a tenth of the rows: {few.seconds:.2f} s"
+            yield Line(f"`{name}`", many, against, f"{ratio:.1f}× the time", "at most 12×", ratio <= 12)
+
+    def small(self) -> Iterator[Line]:
+        generated = next(self.generate("large", "--dispatches", 8_500, scaled=False).rglob("*.db"))
+        inputs = [("generated", generated), *(("real", path) for path in CORPUS.glob("rocpd/llama-r9700/*.db"))]
+        for origin, path in inputs:
+            commands = self.commands(path, path)
+            times = in_turn(list(commands.values()), 3 * self.rounds, (0, 3), keep_output=False)
+            for name, ours in zip(commands, times, strict=True):
+                yield Line(f"`{name}`, {origin} 3 MB capture", ours, "", "", "50 ms", ours.seconds < 0.05)
+
+
+JOBS: dict[str, Callable[[Bench], Iterator[Line]]] = {
+    job.__name__: job
+    for job in [
+        Bench.summary, Bench.gaps, Bench.counters, Bench.csv, Bench.json, Bench.ranks, Bench.scaling, Bench.small
+    ]
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOBS)}; by default all")
+    parser.add_argument("--binaries", type=Path, required=True, help="where rocvet and rocvet-synth are")
+    parser.add_argument("--data", type=Path, required=True, help="where the inputs are kept (about 12 GB)")
+    parser.add_argument("--scale", type=float, default=1, help="shrinks the inputs, for a quick try")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each command; the median counts")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.jobs) - JOBS.keys():
+        parser.error(f"there is no job {', '.join(unknown)}")
+    arguments.data.mkdir(parents=True, exist_ok=True)
+    bench = Bench(arguments.binaries, arguments.data, arguments.scale, arguments.rounds)
+
+    print("| Job | Time | Peak | Against | Result | Target |\n|---|--:|--:|---|---|---|")
+    all_met = True
+    for line in (line for job in arguments.jobs or JOBS for line in JOBS[job](bench)):
+        all_met &= line.met
+        ours = f"{line.ours.seconds:.3f} s | {line.ours.mebibytes:.0f} MiB"
+        target = line.target + ("" if line.met else " **missed**")
+        print(f"| {line.job} | {ours} | {line.against} | {line.result} | {target} |", flush=True)
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
