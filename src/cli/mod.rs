@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod counters;
 mod gaps;
 mod sqtt;
 mod sqtt_decode;
@@ -69,6 +70,8 @@ enum Command {
     Gaps(gaps::Arguments),
     /// Decide whether a capture can be trusted and meets your rules
     Check(check::Arguments),
+    /// Show hardware counters, the metrics that follow from them, and sampled series
+    Counters(Box<counters::Arguments>),
     /// Inspect and check SQTT instrumentation, and decode its markers
     Sqtt(Box<sqtt::Arguments>),
     /// Apply AMD's JSON rules to a database, in place of validate-rocpd.py
@@ -80,6 +83,7 @@ fn dispatch(command: &Command) -> Result<Exit> {
         Command::Summary(arguments) => summary::run(arguments),
         Command::Gaps(arguments) => gaps::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Counters(arguments) => counters::run(arguments),
         Command::Sqtt(arguments) => sqtt::run(arguments),
         Command::ValidateRocpd(arguments) => validate_rocpd::run(arguments),
     }

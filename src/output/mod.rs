@@ -1,6 +1,7 @@
 //! A result as a table, JSON, CSV, Markdown or JUnit.
 
 mod check;
+pub(crate) mod counters;
 pub(crate) mod csv;
 mod document;
 pub(crate) mod file;

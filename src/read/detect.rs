@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::csv::CsvFile;
 use super::source::{Source, unpacked_name};
 use super::sqlite::{self, Database, Location};
-use super::{legacy, no_trace, rocpd, rocprofv3_csv, rocprofv3_json, stream};
+use super::{compute, legacy, no_trace, rocpd, rocprofv3_csv, rocprofv3_json, stream};
 use crate::error::Result;
 use crate::units::listed;
 
@@ -25,7 +25,7 @@ type JsonFormat = fn(&Path, &[u8]) -> Result<Option<Detected>>;
 // The first format to recognize a file takes it.
 const DATABASE_FORMATS: &[DatabaseFormat] =
     &[legacy::rpd::detect, rocpd::detect, legacy::v1_database::detect];
-const CSV_FORMATS: &[CsvFormat] = &[rocprofv3_csv::detect, legacy::detect_csv];
+const CSV_FORMATS: &[CsvFormat] = &[compute::detect, rocprofv3_csv::detect, legacy::detect_csv];
 const JSON_FORMATS: &[JsonFormat] = &[rocprofv3_json::detect];
 
 const EXPECTED: &str = "rocvet reads rocpd databases and the CSV and JSON files of the rocprof tools";

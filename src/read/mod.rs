@@ -1,5 +1,6 @@
 //! Finds captures, detects their formats, and reads them a process at a time.
 
+mod compute;
 mod counter_sums;
 mod csv;
 mod detect;

@@ -16,6 +16,9 @@ pub(crate) struct Process {
     pub recorded_rank: Option<u32>,
     /// The counter pass, for a run under `pmc_N/` or `pass_N/`.
     pub pass: Option<u32>,
+    /// Its records are joined from several runs of the program. Durations hold, but the
+    /// timestamps make no timeline.
+    pub replayed: bool,
     pub pid: Option<u32>,
     pub hostname: Option<String>,
     /// The executable's file name.
@@ -126,4 +129,6 @@ pub(crate) struct CounterInfo {
     pub name: String,
     pub is_derived: bool,
     pub expression: Option<String>,
+    /// In a replayed process, the run that collected it, from 1, if the file shows that.
+    pub replay: Option<u32>,
 }

@@ -90,6 +90,7 @@ enum Work {
     Measured(Vec<GpuGaps>, Vec<Transition>),
     /// A shared GPU's gaps show only when its processes are laid over each other.
     Unmeasured(Box<ProcessTrace>),
+    NoTimeline,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -102,6 +103,9 @@ pub(crate) struct Partial {
 impl Partial {
     /// For a caller that reads the process for other reasons too. Not for `--by device`.
     pub fn of(trace: &ProcessTrace, options: &Options) -> Self {
+        if trace.process.replayed {
+            return Self::new(trace, Work::NoTimeline);
+        }
         let (rows, transitions) = rows::measure(std::slice::from_ref(trace), options);
         Self::new(trace, Work::Measured(rows, transitions))
     }
@@ -130,7 +134,7 @@ impl Fold for Options {
 
     fn finish(&self, (): (), trace: ProcessTrace) -> Result<Partial> {
         Ok(match self.by {
-            Grouping::Device => {
+            Grouping::Device if !trace.process.replayed => {
                 let facts = Partial::new(&trace, Work::Measured(Vec::new(), Vec::new()));
                 Partial { work: Work::Unmeasured(Box::new(trace)), ..facts }
             }
@@ -150,6 +154,7 @@ pub(crate) struct Merger {
     names: rustc_hash::FxHashSet<Arc<str>>,
     has_api_trace: bool,
     collected_counters: bool,
+    has_replays: bool,
     processes: usize,
 }
 
@@ -160,6 +165,7 @@ impl Merger {
         self.collected_counters |= partial.collected_counters;
         match partial.work {
             Work::Measured(rows, transitions) => self.add_measured(rows, transitions),
+            Work::NoTimeline => self.has_replays = true,
             Work::Unmeasured(trace) => {
                 // rocprofv3 names the directory after the host.
                 let directory = || {
@@ -193,6 +199,9 @@ impl Merger {
             warnings.push(
                 "counters were collected, which runs kernels one at a time and widens the gaps".to_owned(),
             );
+        }
+        if self.has_replays {
+            warnings.push("rocprofiler-compute averages timestamps over several runs, so its files show no gaps; trace one run with rocprofv3 --kernel-trace".to_owned());
         }
         let hosts = std::mem::take(&mut self.unmeasured);
         if hosts.values().any(|traces| traces.len() > 1 && traces[0].process.hostname.is_none()) {

@@ -158,7 +158,12 @@ impl Catalogue {
                 });
                 if listed.insert(name) {
                     let name = trace.names.text(name).to_owned();
-                    trace.counter_catalogue.push(CounterInfo { name, is_derived, expression: row.string(6) });
+                    trace.counter_catalogue.push(CounterInfo {
+                        name,
+                        is_derived,
+                        expression: row.string(6),
+                        replay: None,
+                    });
                 }
             },
         )

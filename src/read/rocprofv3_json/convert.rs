@@ -108,7 +108,12 @@ impl Converter {
         self.counters.insert(counter.id.handle.0, (trace.names.intern(&counter.name), is_derived));
         if trace.counter_catalogue.iter().all(|known| known.name != counter.name) {
             let expression = counter.expression.filter(|expression| !expression.is_empty());
-            trace.counter_catalogue.push(CounterInfo { name: counter.name, is_derived, expression });
+            trace.counter_catalogue.push(CounterInfo {
+                name: counter.name,
+                is_derived,
+                expression,
+                replay: None,
+            });
         }
     }
 

@@ -1,0 +1,255 @@
+//! The data files: GPUs, metrics and relations. Each is parsed when it is first needed.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::formula::Formula;
+
+pub(crate) static GPUS: LazyLock<GpuFacts> = LazyLock::new(|| embedded(include_str!("data/gpus.toml")));
+pub(crate) static METRICS: LazyLock<Vec<Metric>> =
+    LazyLock::new(|| embedded::<MetricFacts>(include_str!("data/metrics.toml")).metric);
+pub(crate) static RELATIONS: LazyLock<RelationFacts> =
+    LazyLock::new(|| embedded(include_str!("data/relations.toml")));
+
+fn embedded<T: DeserializeOwned>(text: &str) -> T {
+    toml::from_str(text).expect("the embedded data files are parsed by a test")
+}
+
+/// The architectures that an entry applies to.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Coverage(Vec<String>);
+
+impl Coverage {
+    pub fn covers(&self, architecture: Option<&str>) -> bool {
+        self.0.iter().any(|item| is_in(item, architecture))
+    }
+
+    pub fn is_universal(&self) -> bool {
+        self.0 == ["*"]
+    }
+}
+
+/// Whether an architecture is in a group, or matches a pattern.
+pub(crate) fn is_in(group: &str, architecture: Option<&str>) -> bool {
+    match GPUS.groups.get(group) {
+        Some(members) => members.covers(architecture),
+        None => glob::Pattern::new(group).is_ok_and(|glob| glob.matches(architecture.unwrap_or("unknown"))),
+    }
+}
+
+/// `gfx942` from `gfx942:sramecc+:xnack-`, and nothing from a name of another kind.
+pub(crate) fn architecture(name: &str) -> Option<String> {
+    let name = name.split(':').next()?.trim().to_lowercase();
+    let digits = name.strip_prefix("gfx")?;
+    (digits.len() >= 2 && digits != "000" && digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        .then_some(name)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GpuFacts {
+    groups: BTreeMap<String, Coverage>,
+    pub category: Vec<Category>,
+    pub counter_set: Vec<CounterSet>,
+    pub limits: Vec<Limits>,
+    names: CounterNames,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Category {
+    pub name: String,
+    pub gpus: Coverage,
+    #[serde(default)]
+    pub products: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CounterSet {
+    pub gpus: Coverage,
+    pub counters: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Limits {
+    pub gpus: Coverage,
+    pub wave_size: u64,
+    pub waves_per_simd: u64,
+    pub vgprs: u64,
+    pub vgpr_granule: u64,
+    #[serde(default)]
+    pub shares_accum_vgprs: bool,
+    pub sgprs: Option<u64>,
+    pub lds_bytes: u64,
+    pub lds_granule: u64,
+    pub barriers: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CounterNames {
+    blocks: Vec<String>,
+    totals: Vec<String>,
+    aliases: BTreeMap<String, String>,
+}
+
+/// `TCC_HIT` and 3 from `TCC_HIT[3]`.
+pub(crate) fn split_instance(name: &str) -> Option<(&str, u32)> {
+    let (counter, instance) = name.strip_suffix(']')?.rsplit_once('[')?;
+    Some((counter, instance.parse().ok()?))
+}
+
+/// The name that formulas use: `TCC_HIT` for `TCC_HIT_sum` and `TCC_HIT[3]`, `SQ_WAVES` for
+/// `Wavefronts`.
+pub(crate) fn plain_name(name: &str) -> &str {
+    let name = split_instance(name).map_or(name, |(counter, _)| counter);
+    let name = name.strip_suffix("_sum").unwrap_or(name);
+    GPUS.names.aliases.get(name).map_or(name, String::as_str)
+}
+
+/// Whether the hardware counts it, as opposed to the profiler computing it.
+pub(crate) fn is_raw(name: &str) -> bool {
+    plain_name(name)
+        .split_once('_')
+        .is_some_and(|(block, _)| GPUS.names.blocks.iter().any(|raw| raw == block))
+}
+
+/// Whether its sum over dispatches means something.
+pub(crate) fn adds_up(name: &str) -> bool {
+    is_raw(name) || GPUS.names.totals.iter().any(|total| total == plain_name(name))
+}
+
+#[derive(Deserialize)]
+struct MetricFacts {
+    metric: Vec<Metric>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Unit {
+    Bytes,
+    BytesPerSecond,
+    /// From 0 to 1.
+    Fraction,
+    Ratio,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Metric {
+    pub name: String,
+    pub unit: Unit,
+    /// The table and the column that show it to people.
+    pub topic: String,
+    pub label: String,
+    pub formulas: Vec<MetricFormula>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MetricFormula {
+    pub gpus: Coverage,
+    pub sum: Option<Formula>,
+    pub per: Option<Formula>,
+    pub ready_made: Option<String>,
+    pub caveat: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RelationFacts {
+    pub launch: Vec<LaunchCounter>,
+    pub implication: Vec<Implication>,
+    pub relation: Vec<Relation>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LaunchCounter {
+    pub counter: Formula,
+    pub counts: Counted,
+    #[serde(default)]
+    pub may_be_zero: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Counted {
+    Waves,
+    Workgroups,
+    WorkItems,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Implication {
+    pub given: Option<Formula>,
+    pub then: Formula,
+    pub surely: Surely,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Surely {
+    Always,
+    Working,
+    Usually,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Relation {
+    pub gpus: Coverage,
+    pub left: Formula,
+    pub is: Comparison,
+    pub right: Formula,
+    #[serde(default)]
+    pub tolerance: f64,
+    pub timing: Option<Timing>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+pub(crate) enum Comparison {
+    #[serde(rename = "=")]
+    Equal,
+    #[serde(rename = "<=")]
+    AtMost,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Timing {
+    Loose,
+    Void,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_data_files_parse_and_name_only_known_groups() {
+        let formulas = || METRICS.iter().flat_map(|metric| &metric.formulas);
+        assert!(formulas().all(|formula| formula.sum.is_some() != formula.ready_made.is_some()));
+        let coverages = (formulas().map(|formula| &formula.gpus))
+            .chain(RELATIONS.relation.iter().map(|relation| &relation.gpus))
+            .chain(GPUS.limits.iter().map(|limits| &limits.gpus));
+        for item in coverages.flat_map(|coverage| &coverage.0) {
+            let is_pattern = ["*", "unknown"].contains(&item.as_str()) || item.starts_with("gfx");
+            assert!(is_pattern || GPUS.groups.contains_key(item), "{item}");
+        }
+    }
+
+    #[test]
+    fn spellings_of_one_counter_agree() {
+        assert_eq!(["TCC_HIT_sum", "TCC_HIT[12]", "TCC_HIT"].map(plain_name), ["TCC_HIT"; 3]);
+        assert_eq!(plain_name("Wavefronts"), "SQ_WAVES");
+        assert_eq!(architecture("GFX90a:sramecc+:xnack-").as_deref(), Some("gfx90a"));
+        assert_eq!(architecture("AMD EPYC"), None);
+    }
+}

@@ -1,0 +1,242 @@
+//! Adds up counters and metrics over groups of dispatches.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::Spread;
+use super::dead;
+use super::facts::Metric;
+use super::metrics::{Evaluator, Lack, Sums};
+use super::sheet::{Sheet, counter_names, run_of};
+use crate::trace::{Cell, ProcessTrace};
+
+/// What a row of the result stands for, besides a kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum By {
+    /// Each kernel, over all processes and GPUs
+    #[default]
+    Kernel,
+    /// Each kernel in each process
+    Process,
+    /// Each kernel on each GPU of each process
+    Gpu,
+    /// Each dispatch
+    Dispatch,
+}
+
+/// A group of dispatches. It is the same in every pass.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub(crate) struct Key {
+    pub kernel: Arc<str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<u32>,
+    /// Which of the kernel's profiled dispatches on this GPU, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub occurrence: Option<u32>,
+}
+
+/// Where a group was first seen; the ids can differ in other passes.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct Origin {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process_id: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dispatch_id: Option<i64>,
+}
+
+/// A metric by one formula.
+#[derive(Clone)]
+pub(super) struct MetricSums {
+    pub metric: usize,
+    pub sums: Sums,
+    pub method: Arc<Method>,
+}
+
+#[derive(PartialEq)]
+pub(super) struct Method {
+    pub formula: String,
+    pub is_ready_made: bool,
+    pub caveats: Vec<String>,
+}
+
+pub(super) struct Group {
+    pub key: Key,
+    pub origin: Origin,
+    /// The profiled dispatches and their time, in each pass.
+    pub work: BTreeMap<Option<u32>, (u64, i64)>,
+    /// By counter and pass.
+    pub counters: BTreeMap<(Arc<str>, Option<u32>), Spread>,
+    pub metrics: Vec<MetricSums>,
+}
+
+impl Group {
+    fn add_metric(&mut self, more: MetricSums) {
+        // Totals and ratios of counters add up across GPUs; the profiler's percentages have other weights.
+        let alike = |known: &&mut MetricSums| {
+            known.metric == more.metric && known.method.is_ready_made == more.method.is_ready_made
+        };
+        let Some(known) = self.metrics.iter_mut().find(alike) else { return self.metrics.push(more) };
+        known.sums.add(more.sums);
+        if more.method.caveats.len() > known.method.caveats.len() {
+            known.method = more.method;
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        for (pass, (dispatches, time)) in other.work {
+            let work = self.work.entry(pass).or_default();
+            *work = (work.0 + dispatches, work.1.saturating_add(time));
+        }
+        for (counter, spread) in other.counters {
+            self.counters.entry(counter).or_default().merge(spread);
+        }
+        other.metrics.into_iter().for_each(|metric| self.add_metric(metric));
+    }
+}
+
+/// The groups of one sheet.
+pub(super) struct Grouping<'a> {
+    sheet: &'a Sheet,
+    group_of_launch: Vec<u32>,
+    pub groups: Vec<Group>,
+}
+
+impl<'a> Grouping<'a> {
+    pub fn new(sheet: &'a Sheet, by: By) -> Self {
+        let occurrences = if by == By::Dispatch { sheet.occurrences() } else { Vec::new() };
+        let (mut groups, mut group_of_slot) = (Vec::new(), vec![u32::NULL; sheet.pairs()]);
+        let mut group_of_launch = Vec::with_capacity(sheet.launches.len());
+        let is_per_gpu = matches!(by, By::Gpu | By::Dispatch);
+        for (row, launch) in sheet.launches.iter().enumerate() {
+            let group =
+                &mut group_of_slot[if is_per_gpu { sheet.pair(launch) } else { launch.kernel as usize }];
+            if group.is_null() || by == By::Dispatch {
+                *group = groups.len() as u32;
+                groups.push(Group {
+                    key: Key {
+                        kernel: sheet.kernel(launch).clone(),
+                        rank: (by != By::Kernel).then_some(sheet.rank),
+                        agent_id: sheet.gpus[launch.gpu as usize].agent_id.filter(|_| is_per_gpu),
+                        occurrence: occurrences.get(row).map(|before| before + 1),
+                    },
+                    origin: Origin {
+                        process_id: (by != By::Kernel).then_some(sheet.process_id),
+                        dispatch_id: launch.dispatch_id.known().filter(|_| by == By::Dispatch),
+                    },
+                    work: BTreeMap::new(),
+                    counters: BTreeMap::new(),
+                    metrics: Vec::new(),
+                });
+            }
+            group_of_launch.push(*group);
+        }
+        Self { sheet, group_of_launch, groups }
+    }
+
+    /// Takes the process that the sheet was made from.
+    pub fn add_counters(&mut self, trace: &ProcessTrace, wanted: impl Fn(&str) -> bool) {
+        let mut work = vec![(0, 0_i64); self.groups.len()];
+        for (launch, group) in self.sheet.launches.iter().zip(&self.group_of_launch) {
+            let (dispatches, time) = &mut work[*group as usize];
+            let duration = trace.dispatches.interval(launch.row as usize).map_or(0, |time| time.duration());
+            (*dispatches, *time) = (*dispatches + 1, time.saturating_add(duration));
+        }
+        let mut names = counter_names(trace);
+        names.retain(|name| wanted(trace.names.text(*name)));
+        let mut slot_of_name = vec![u32::NULL; trace.names.len()];
+        names.iter().zip(0..).for_each(|(name, slot)| slot_of_name[name.index()] = slot);
+        let mut spreads = vec![Spread::default(); self.groups.len() * names.len()];
+        self.sheet.for_each_value(trace, |launch, row| {
+            if let Some(slot) =
+                slot_of_name.get(trace.counters.name.at(row).index()).and_then(|slot| slot.known())
+            {
+                let group = self.group_of_launch[launch] as usize;
+                spreads[group * names.len() + slot as usize].add(trace.counters.value.at(row));
+            }
+        });
+        let pass =
+            |counter: &str| trace.process.pass.or_else(|| run_of(trace, counter).filter(|run| *run > 0));
+        let keys: Vec<_> =
+            names.iter().map(|name| (trace.names.shared(*name), pass(trace.names.text(*name)))).collect();
+        let mut spreads = spreads.into_iter();
+        for (group, work) in self.groups.iter_mut().zip(work) {
+            group.work.insert(trace.process.pass, work);
+            let counters = keys.iter().cloned().zip(spreads.by_ref().take(keys.len()));
+            group.counters = counters.filter(|(_, spread)| spread.count > 0).collect();
+        }
+    }
+
+    /// Returns why some of the metrics, by position, are missing for some GPU.
+    pub fn add_metrics(&mut self, metrics: &[&Metric]) -> Vec<(usize, Lack)> {
+        let sheet = self.sheet;
+        let dead: Vec<_> = dead::test(sheet).into_iter().filter(|tested| tested.is_dead()).collect();
+        let alive = |evaluator: Evaluator<'a>| {
+            let feeds = |tested: &&dead::Tested| {
+                tested.implication.then.names().any(|name| evaluator.inputs.contains(&name))
+            };
+            match dead.iter().find(feeds) {
+                Some(tested) => Err(Lack::because(format!("{} looks dead", tested.implication.then.text))),
+                None => Ok(evaluator),
+            }
+        };
+        let mut rows_of_gpu = vec![Vec::new(); sheet.gpus.len()];
+        sheet
+            .launches
+            .iter()
+            .zip(0_u32..)
+            .for_each(|(launch, row)| rows_of_gpu[launch.gpu as usize].push(row));
+        let mut lacks = Vec::new();
+        for (position, metric) in metrics.iter().enumerate() {
+            for (gpu, rows) in sheet.gpus.iter().zip(&rows_of_gpu) {
+                let added = Evaluator::new(metric, gpu, sheet).and_then(alive);
+                let added = added.and_then(|evaluator| self.add_metric(position, evaluator, rows));
+                lacks.extend(added.err().map(|lack| (position, lack)));
+            }
+        }
+        lacks
+    }
+
+    fn add_metric(&mut self, metric: usize, evaluator: Evaluator, rows: &[u32]) -> Result<(), Lack> {
+        let mut sums = vec![Sums::default(); self.groups.len()];
+        for row in rows.iter().map(|row| *row as usize) {
+            if let Some(more) = evaluator.at(row) {
+                sums[self.group_of_launch[row] as usize].add(more);
+            }
+        }
+        if sums.iter().all(|sums| sums.dispatches == 0) {
+            return Err(Lack::because("no dispatch has all its counters; collect them together"));
+        }
+        let Evaluator { formula, is_ready_made, caveats, .. } = evaluator;
+        let method = Arc::new(Method { formula, is_ready_made, caveats });
+        for (group, sums) in self.groups.iter_mut().zip(sums).filter(|(_, sums)| sums.dispatches > 0) {
+            group.add_metric(MetricSums { metric, sums, method: method.clone() });
+        }
+        Ok(())
+    }
+}
+
+/// The groups of all processes, in order of appearance.
+#[derive(Default)]
+pub(super) struct Groups {
+    positions: FxHashMap<Key, usize>,
+    pub all: Vec<Group>,
+}
+
+impl Groups {
+    pub fn merge(&mut self, groups: Vec<Group>) {
+        for group in groups {
+            match self.positions.get(&group.key) {
+                Some(position) => self.all[*position].merge(group),
+                None => {
+                    self.positions.insert(group.key.clone(), self.all.len());
+                    self.all.push(group);
+                }
+            }
+        }
+    }
+}

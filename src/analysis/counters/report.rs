@@ -1,0 +1,409 @@
+//! The result of `rocvet counters`, from each process's part.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use regex::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Serialize, Serializer};
+
+use super::facts::{METRICS, Metric, Unit};
+use super::groups::{By, Group, Grouping, Groups, Key, MetricSums, Origin};
+use super::metrics::{self, Lack};
+use super::occupancy::{self, Demand, OccupancyRow};
+use super::series::{self, SeriesRow};
+use super::sheet::Sheet;
+use super::{dead, passes, waves};
+use crate::analysis::filter::Filter;
+use crate::error::Result;
+use crate::output::shorten::shorten;
+use crate::read::{Trace, Warnings};
+use crate::trace::{AgentKind, ProcessTrace, Samples};
+use crate::units::{Share, counted, listed};
+
+/// The one metric that needs no counters.
+pub(crate) const THEORETICAL_OCCUPANCY: &str = "theoretical_occupancy";
+
+pub(crate) fn metric_names() -> impl Iterator<Item = &'static str> {
+    METRICS.iter().map(|metric| metric.name.as_str()).chain([THEORETICAL_OCCUPANCY])
+}
+
+/// The default gives every counter and metric, for each kernel.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    pub filter: Filter,
+    pub by: By,
+    /// The counters to list. Metrics still use the others.
+    pub counters: Option<Regex>,
+    /// All if empty.
+    pub metrics: Vec<String>,
+    /// For GPUs whose architecture the capture does not record.
+    pub architecture: Option<String>,
+}
+
+impl Options {
+    fn wants(&self, metric: &str) -> bool {
+        self.metrics.is_empty() || self.metrics.iter().any(|name| name == metric)
+    }
+}
+
+/// Counts print as integers, as long as a float holds them exactly.
+fn whole<S: Serializer>(value: &f64, to: S) -> Result<S::Ok, S::Error> {
+    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    if value.fract() == 0.0 && value.abs() <= EXACT {
+        to.serialize_i64(*value as i64)
+    } else {
+        to.serialize_f64(*value)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct CounterRow {
+    #[serde(flatten)]
+    pub key: Key,
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub counter: Arc<str>,
+    pub pass: Option<u32>,
+    pub dispatches: u64,
+    #[serde(serialize_with = "whole")]
+    pub sum: f64,
+    pub mean: f64,
+    #[serde(serialize_with = "whole")]
+    pub min: f64,
+    #[serde(serialize_with = "whole")]
+    pub max: f64,
+    /// The later passes that collected it again. They are not part of `sum`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<Repeat>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Repeat {
+    pub pass: Option<u32>,
+    pub dispatches: u64,
+    #[serde(serialize_with = "whole")]
+    pub sum: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct MetricRow {
+    #[serde(flatten)]
+    pub key: Key,
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub metric: &'static str,
+    pub value: f64,
+    pub unit: Unit,
+    pub dispatches: u64,
+    /// If so, `notes` say why.
+    pub approximate: bool,
+    pub formula: String,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct Unavailable {
+    pub metric: &'static str,
+    #[serde(flatten)]
+    pub lack: Lack,
+}
+
+/// Rows are in order of their kernel's time, longest first; dispatches are in their own order.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct CounterReport {
+    /// Those with counters, counting each once however many passes ran it.
+    pub dispatches: u64,
+    pub passes: usize,
+    /// Why the counters may be wrong.
+    pub doubts: Vec<String>,
+    pub pass_differences: Vec<String>,
+    pub counters: Vec<CounterRow>,
+    pub metrics: Vec<MetricRow>,
+    pub unavailable: Vec<Unavailable>,
+    pub occupancy: Vec<OccupancyRow>,
+    pub samples: Vec<SeriesRow>,
+    /// Whether the user named the metrics.
+    #[serde(skip)]
+    pub chose_metrics: bool,
+    #[serde(skip)]
+    pub is_filtered: bool,
+    /// Whether [`Self::keep_top`] left something out.
+    #[serde(skip)]
+    pub is_cut: bool,
+}
+
+/// What one process contributes.
+struct Part {
+    groups: Vec<Group>,
+    lacks: Vec<(usize, Lack)>,
+    /// Kept for the join, if the process is one pass of several.
+    sheet: Option<Sheet>,
+    pass: Option<u32>,
+    label: String,
+    doubts: Vec<String>,
+    occupancy: Vec<OccupancyRow>,
+    samples: Vec<SeriesRow>,
+}
+
+fn doubts(sheet: &Sheet, trace: &ProcessTrace) -> Vec<String> {
+    let dead = dead::test(sheet).into_iter().filter(dead::Tested::is_suspect);
+    let (mut mismatches, mut first) = (0, None);
+    waves::compare(sheet, &trace.dispatches, waves::Allowance::default(), |mismatch| {
+        mismatches += 1;
+        first.get_or_insert_with(|| mismatch.describe(sheet));
+    });
+    let waves = first.map(|first| {
+        format!("the launch shape contradicts {} (first: {first})", counted(mismatches, "count"))
+    });
+    dead.map(|tested| tested.describe()).chain(waves).collect()
+}
+
+fn part(mut trace: ProcessTrace, options: &Options, metrics: &[&'static Metric]) -> Part {
+    for gpu in trace.agents.iter_mut().filter(|agent| agent.kind == AgentKind::Gpu && agent.name.is_none()) {
+        gpu.name.clone_from(&options.architecture);
+    }
+    let (selection, pass) = (options.filter.select(&trace), trace.process.pass);
+    let keeps = |row| selection.dispatch(row);
+    let inputs =
+        metrics.iter().flat_map(|metric| metric.inputs()).chain(dead::inputs()).chain(waves::inputs());
+    let sheet = metrics::sheet(&trace, keeps, &inputs.collect());
+    let mut grouping = Grouping::new(&sheet, options.by);
+    grouping
+        .add_counters(&trace, |name| options.counters.as_ref().is_none_or(|pattern| pattern.is_match(name)));
+    let lacks = if pass.is_none() { grouping.add_metrics(metrics) } else { Vec::new() };
+    let samples = series::of_process(&trace, |row| {
+        selection.gpu(trace.samples.agent_id.at(row))
+            && selection.starts_in_window(trace.samples.start_ns.at(row))
+    });
+    Part {
+        groups: grouping.groups,
+        lacks,
+        pass,
+        label: trace.process.label(),
+        doubts: doubts(&sheet, &trace)
+            .into_iter()
+            .chain(samples.iter().filter_map(SeriesRow::fault))
+            .collect(),
+        occupancy: if options.wants(THEORETICAL_OCCUPANCY) {
+            occupancy::of_process(&trace, keeps)
+        } else {
+            Vec::new()
+        },
+        samples,
+        sheet: pass.map(|_| sheet),
+    }
+}
+
+/// The counters and metrics of a capture. A capture without counters gives empty lists.
+pub(crate) fn analyze(trace: &Trace, options: &Options) -> Result<(CounterReport, Warnings)> {
+    let metrics: Vec<&Metric> = METRICS.iter().filter(|metric| options.wants(&metric.name)).collect();
+    let want = waves::want() | occupancy::want() | Samples::ALL | options.filter.want();
+    let mut report = CounterReport {
+        chose_metrics: !options.metrics.is_empty(),
+        is_filtered: !options.filter.keeps_everything(),
+        ..CounterReport::default()
+    };
+    let (mut groups, mut lacks, mut sheets) = (Groups::default(), Vec::new(), Vec::new());
+    let mut occupancy: BTreeMap<Option<u32>, Vec<OccupancyRow>> = BTreeMap::new();
+    let is_one_process = trace.processes().count() == 1;
+    let merge = |part: Part| {
+        groups.merge(part.groups);
+        lacks.extend(part.lacks);
+        sheets.extend(part.sheet);
+        occupancy.entry(part.pass).or_default().extend(part.occupancy);
+        report.samples.extend(part.samples);
+        let whose = if is_one_process { String::new() } else { format!("{}: ", part.label) };
+        report.doubts.extend(part.doubts.into_iter().map(|doubt| format!("{whose}{doubt}")));
+        Ok(())
+    };
+    let warnings = trace.map(want, |process| Ok(part(process, options, &metrics)), merge)?;
+
+    let joined = passes::join(sheets);
+    for sheet in &joined.sheets {
+        let mut grouping = Grouping::new(sheet, options.by);
+        lacks.extend(grouping.add_metrics(&metrics));
+        groups.merge(grouping.groups);
+    }
+    report.pass_differences = joined.differences;
+    let mut groups = groups.all;
+    if options.by != By::Dispatch {
+        groups.sort_by_key(|group| Reverse(group.work.values().map(|(_, time)| *time).max()));
+    }
+    // Every pass runs the same kernels, so one speaks for all.
+    report.add_occupancy(occupancy.into_values().find(|rows| !rows.is_empty()).unwrap_or_default(), &groups);
+    let passes: BTreeSet<u32> =
+        groups.iter().flat_map(|group| group.counters.keys()).filter_map(|key| key.1).collect();
+    report.passes = joined.passes.max(passes.len());
+    let mut impossible = BTreeMap::new();
+    groups.into_iter().for_each(|group| report.add_group(group, &metrics, &mut impossible));
+    lacks.extend(impossible.into_iter().map(|(metric, kernels)| (metric, withheld(&kernels))));
+    report.add_lacks(lacks, &metrics, options);
+    if options.by == By::Kernel {
+        report.add_mean_occupancy();
+    }
+    Ok((report, warnings))
+}
+
+fn withheld(values: &[(Arc<str>, f64)]) -> Lack {
+    let values =
+        values.iter().map(|(kernel, value)| format!("{} for {}", Share(*value), shorten(kernel, 32)));
+    Lack::because(format!("withheld where the counters give the impossible: {}", listed(values, 2)))
+}
+
+impl CounterReport {
+    fn add_group(
+        &mut self,
+        group: Group,
+        metrics: &[&'static Metric],
+        impossible: &mut BTreeMap<usize, Vec<(Arc<str>, f64)>>,
+    ) {
+        let Group { key, origin, work, counters, metrics: mut found } = group;
+        self.dispatches += work.values().map(|(dispatches, _)| *dispatches).max().unwrap_or(0);
+        let first_row = self.counters.len();
+        for ((counter, pass), spread) in counters {
+            let (dispatches, sum) = (spread.count, spread.sum);
+            match self.counters[first_row..].last_mut().filter(|row| row.counter == counter) {
+                Some(row) => row.repeats.push(Repeat { pass, dispatches, sum }),
+                None => {
+                    let [mean, min, max] =
+                        [spread.mean(), spread.min(), spread.max()].map(Option::unwrap_or_default);
+                    let (key, repeats) = (key.clone(), Vec::new());
+                    self.counters.push(CounterRow {
+                        key,
+                        origin,
+                        counter,
+                        pass,
+                        dispatches,
+                        sum,
+                        mean,
+                        min,
+                        max,
+                        repeats,
+                    });
+                }
+            }
+        }
+        found.sort_by_key(|found| (found.metric, found.method.is_ready_made));
+        found.dedup_by_key(|found| found.metric);
+        for MetricSums { metric: position, sums, method } in found {
+            let (metric, Some(value)) = (metrics[position], sums.value()) else { continue };
+            if !metric.admits(value) {
+                impossible.entry(position).or_default().push((key.kernel.clone(), value));
+                continue;
+            }
+            let mut notes = method.caveats.clone();
+            if method.is_ready_made && sums.dispatches > 1 {
+                notes.push(
+                    "the profiler's percentages for each dispatch were averaged by duration".to_owned(),
+                );
+            }
+            self.metrics.push(MetricRow {
+                key: key.clone(),
+                origin,
+                metric: &metric.name,
+                value,
+                unit: metric.unit,
+                dispatches: sums.dispatches,
+                approximate: !notes.is_empty(),
+                formula: method.formula.clone(),
+                notes,
+            });
+        }
+    }
+
+    fn add_lacks(&mut self, lacks: Vec<(usize, Lack)>, metrics: &[&'static Metric], options: &Options) {
+        let found: FxHashSet<&str> = self.metrics.iter().map(|row| row.metric).collect();
+        for (position, metric) in metrics.iter().enumerate() {
+            let (before, is_found) = (self.unavailable.len(), found.contains(metric.name.as_str()));
+            // What one process lacks is no news if another has it, unless it was withheld.
+            let is_news = |lack: &Lack| {
+                !is_found || lack.reason.starts_with("withheld") || lack.reason.ends_with("dead")
+            };
+            for (_, lack) in lacks.iter().filter(|(lacking, lack)| *lacking == position && is_news(lack)) {
+                let entry = Unavailable { metric: &metric.name, lack: lack.clone() };
+                if !self.unavailable[before..].contains(&entry) {
+                    self.unavailable.push(entry);
+                }
+            }
+            if !is_found && self.unavailable.len() == before && self.dispatches > 0 {
+                let lack = Lack::because("nothing was counted that it could be a share of");
+                self.unavailable.push(Unavailable { metric: &metric.name, lack });
+            }
+        }
+        if self.occupancy.is_empty() && options.wants(THEORETICAL_OCCUPANCY) {
+            let lack = Lack::because("it needs register counts and a known architecture (see --arch)");
+            self.unavailable.push(Unavailable { metric: THEORETICAL_OCCUPANCY, lack });
+        }
+    }
+
+    /// Adds up the rows of all processes, with the kernels of `groups` first and in their order.
+    fn add_occupancy(&mut self, rows: Vec<OccupancyRow>, groups: &[Group]) {
+        let mut positions: FxHashMap<(Arc<str>, String, Demand), usize> = FxHashMap::default();
+        for row in rows {
+            let key = (row.kernel.clone(), row.architecture.clone(), row.demand);
+            let position = *positions.entry(key).or_insert(self.occupancy.len());
+            match self.occupancy.get_mut(position) {
+                Some(known) => known.dispatches += row.dispatches,
+                None => self.occupancy.push(row),
+            }
+        }
+        let order: FxHashMap<&str, usize> =
+            groups.iter().enumerate().rev().map(|(position, group)| (&*group.key.kernel, position)).collect();
+        self.occupancy.sort_by_cached_key(|row| {
+            (order.get(&*row.kernel).copied().unwrap_or(usize::MAX), Reverse(row.dispatches))
+        });
+    }
+
+    fn add_mean_occupancy(&mut self) {
+        let mut positions: FxHashMap<&str, usize> = FxHashMap::default();
+        for row in &self.occupancy {
+            let position = *positions.entry(&row.kernel).or_insert(self.metrics.len());
+            if let Some(mean) = self.metrics.get_mut(position) {
+                mean.dispatches += row.dispatches;
+                mean.value +=
+                    (row.fit.occupancy - mean.value) * row.dispatches as f64 / mean.dispatches as f64;
+                continue;
+            }
+            self.metrics.push(MetricRow {
+                key: Key { kernel: row.kernel.clone(), rank: None, agent_id: None, occurrence: None },
+                origin: Origin::default(),
+                metric: THEORETICAL_OCCUPANCY,
+                value: row.fit.occupancy,
+                unit: Unit::Fraction,
+                dispatches: row.dispatches,
+                approximate: !row.notes.is_empty(),
+                formula: "waves that fit / wave slots".to_owned(),
+                notes: row.notes.clone(),
+            });
+        }
+    }
+
+    /// Keeps the rows of the first `count` kernels, or dispatches.
+    pub fn keep_top(&mut self, count: usize) {
+        let mut kept: FxHashSet<Key> = FxHashSet::default();
+        for key in self.counters.iter().map(|row| &row.key).chain(self.metrics.iter().map(|row| &row.key)) {
+            if kept.len() < count {
+                kept.insert(key.clone());
+            }
+        }
+        self.is_cut = self.counters.iter().any(|row| !kept.contains(&row.key));
+        self.counters.retain(|row| kept.contains(&row.key));
+        self.metrics.retain(|row| kept.contains(&row.key));
+        let kernels: FxHashSet<&str> = kept.iter().map(|key| &*key.kernel).collect();
+        self.occupancy.retain(|row| kernels.contains(&*row.kernel));
+    }
+
+    /// Whether it holds what was asked for: each named metric, or else any counter or series.
+    pub fn answers(&self, options: &Options) -> bool {
+        let has = |name: &String| {
+            self.metrics.iter().any(|row| row.metric == name)
+                || (name == THEORETICAL_OCCUPANCY && !self.occupancy.is_empty())
+        };
+        match options.metrics.is_empty() {
+            true => !self.counters.is_empty() || !self.samples.is_empty(),
+            false => options.metrics.iter().all(has),
+        }
+    }
+}

@@ -1,0 +1,318 @@
+//! Some counters of one process as columns, with a row for each profiled dispatch.
+
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+
+use super::facts::{self, plain_name, split_instance};
+use super::formula::{Bound, Expr};
+use crate::output::shorten::shorten;
+use crate::trace::{Cell, Counters, Dispatches, Hardware, Name, ProcessTrace, Want};
+
+/// The column of each dispatch's time.
+pub(crate) const DURATION: &str = "duration_ns";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Gpu {
+    pub agent_id: Option<u32>,
+    pub architecture: Option<String>,
+    pub hardware: Hardware,
+}
+
+impl Gpu {
+    pub fn of(trace: &ProcessTrace, agent_id: u32) -> Self {
+        let agent = trace.agent(agent_id);
+        Self {
+            agent_id: agent_id.known(),
+            architecture: agent.and_then(|agent| facts::architecture(agent.name.as_deref()?)),
+            hardware: agent.map(|agent| agent.hardware.clone()).unwrap_or_default(),
+        }
+    }
+
+    pub fn is_in(&self, group: &str) -> bool {
+        facts::is_in(group, self.architecture.as_deref())
+    }
+}
+
+/// One dispatch, or in a collapsed sheet all of one kernel's on one GPU.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Launch {
+    /// Positions in the sheet's kernels and GPUs.
+    pub kernel: u32,
+    pub gpu: u32,
+    /// Its row among the dispatches of its process.
+    pub row: u32,
+    pub dispatches: u32,
+    pub dispatch_id: i64,
+    /// The same for launches of the same size.
+    pub work: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Column {
+    /// A plain name.
+    pub counter: String,
+    /// The run of the program that it comes from; `None` in a file that mixes runs without saying how.
+    pub run: Option<u32>,
+    /// NaN where the dispatch has no usable value.
+    #[serde(with = "with_holes")]
+    pub values: Vec<f64>,
+    /// Why the values are approximate.
+    pub caveat: Option<String>,
+}
+
+/// JSON has no NaN.
+mod with_holes {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(values: &[f64], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(values.iter().map(|value| value.is_finite().then_some(value)))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<f64>, D::Error> {
+        Ok(Vec::<Option<f64>>::deserialize(from)?
+            .into_iter()
+            .map(|value| value.unwrap_or(f64::NAN))
+            .collect())
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Sheet {
+    pub process_id: u32,
+    pub rank: u32,
+    pub pass: Option<u32>,
+    /// Those in use, by agent id.
+    pub gpus: Vec<Gpu>,
+    pub kernels: Vec<Arc<str>>,
+    /// In the order of dispatch.
+    pub launches: Vec<Launch>,
+    pub columns: Vec<Column>,
+}
+
+/// Expressions on a sheet's columns.
+pub(crate) struct Binding<'a, const N: usize> {
+    pub exprs: [Bound<'a>; N],
+    pub columns: Vec<&'a Column>,
+}
+
+impl<const N: usize> Binding<'_, N> {
+    /// Whether all inputs are known to come from one run of the program.
+    pub fn is_one_run(&self) -> bool {
+        self.columns.windows(2).all(|pair| {
+            std::ptr::eq(pair[0], pair[1]) || (pair[0].run.is_some() && pair[0].run == pair[1].run)
+        })
+    }
+}
+
+/// The distinct counters of a process.
+pub(crate) fn counter_names(trace: &ProcessTrace) -> Vec<Name> {
+    let mut present = vec![false; trace.names.len()];
+    for name in trace.counters.name.stored() {
+        if let Some(flag) = present.get_mut(name.index()) {
+            *flag = true;
+        }
+    }
+    (0..).map(Name).zip(present).filter_map(|(name, present)| present.then_some(name)).collect()
+}
+
+/// The run of the program in which a counter was read, as [`Column::run`] has it.
+pub(crate) fn run_of(trace: &ProcessTrace, counter: &str) -> Option<u32> {
+    let process = &trace.process;
+    // The first rocprof also joins its passes into one row.
+    if process.pass.is_none() && (process.replayed || process.format.starts_with("rocprof-v1")) {
+        return trace.counter_catalogue.iter().find(|info| info.name == counter)?.replay;
+    }
+    Some(process.pass.unwrap_or(0))
+}
+
+/// Of the spellings of one counter: its total, or else all its instances. Some instances alone
+/// would pass for the whole.
+fn best_spelling(trace: &ProcessTrace, spellings: Vec<Name>) -> Vec<Name> {
+    let text = |name: &Name| trace.names.text(*name);
+    let totals = spellings.iter().filter(|name| split_instance(text(name)).is_none());
+    if let Some(total) = totals.max_by_key(|name| text(name).ends_with("_sum")) {
+        return vec![*total];
+    }
+    let last = spellings.iter().filter_map(|name| split_instance(text(name))).map(|(_, index)| index).max();
+    if last.is_some_and(|last| last > 0 && last as usize + 1 == spellings.len()) {
+        spellings
+    } else {
+        Vec::new()
+    }
+}
+
+impl Sheet {
+    pub fn want() -> Want {
+        Counters::ALL | Dispatches::name | Dispatches::agent_id | Dispatches::shapes() | Dispatches::times()
+    }
+
+    /// The dispatch rows that `keeps` accepts, with the counters whose plain name is `wanted`.
+    pub fn new(trace: &ProcessTrace, keeps: impl Fn(usize) -> bool, wanted: impl Fn(&str) -> bool) -> Self {
+        let process = &trace.process;
+        let mut sheet = Self {
+            process_id: process.process_id,
+            rank: process.rank,
+            pass: process.pass,
+            ..Self::default()
+        };
+        if !trace.counters.is_empty() {
+            sheet.add_launches(trace, keeps);
+            sheet.add_counters(trace, &wanted);
+            if wanted(DURATION) {
+                let duration = |launch: &Launch| {
+                    trace
+                        .dispatches
+                        .interval(launch.row as usize)
+                        .map_or(f64::NAN, |time| time.duration() as f64)
+                };
+                let (run, values) = (run_of(trace, DURATION), sheet.launches.iter().map(duration).collect());
+                sheet.columns.push(Column { counter: DURATION.to_owned(), run, values, caveat: None });
+            }
+        }
+        sheet
+    }
+
+    fn add_launches(&mut self, trace: &ProcessTrace, keeps: impl Fn(usize) -> bool) {
+        let dispatches = &trace.dispatches;
+        let mut kernel_of_name = vec![u32::NULL; trace.names.len() + 1];
+        let mut agents: Vec<u32> = Vec::new();
+        let rows = trace.counters.dispatch_row.stored().chunk_by(|a, b| a == b).map(|run| run[0] as usize);
+        for row in rows.filter(|row| *row < dispatches.len() && keeps(*row)) {
+            let (name, agent_id) = (dispatches.name.at(row), dispatches.agent_id.at(row));
+            let kernel = &mut kernel_of_name[name.index().min(trace.names.len())];
+            if kernel.is_null() {
+                *kernel = self.kernels.len() as u32;
+                self.kernels.push(trace.names.shared(name));
+            }
+            if let Err(position) = agents.binary_search(&agent_id) {
+                agents.insert(position, agent_id);
+            }
+            let size = dispatches.shape(row).map(|shape| (shape.work_items(), shape.workgroup_size()));
+            self.launches.push(Launch {
+                kernel: *kernel,
+                gpu: agent_id,
+                row: row as u32,
+                dispatches: 1,
+                dispatch_id: dispatches.dispatch_id.at(row),
+                work: FxBuildHasher.hash_one(size),
+            });
+        }
+        for launch in &mut self.launches {
+            launch.gpu = agents.partition_point(|agent_id| *agent_id < launch.gpu) as u32;
+        }
+        if !self.launches.is_sorted_by_key(|launch| launch.dispatch_id) {
+            self.launches.sort_by_key(|launch| launch.dispatch_id);
+        }
+        self.gpus = agents.into_iter().map(|agent_id| Gpu::of(trace, agent_id)).collect();
+    }
+
+    fn add_counters(&mut self, trace: &ProcessTrace, wanted: impl Fn(&str) -> bool) {
+        let mut spellings: BTreeMap<&str, Vec<Name>> = BTreeMap::new();
+        for name in counter_names(trace) {
+            spellings.entry(plain_name(trace.names.text(name))).or_default().push(name);
+        }
+        let mut column_of_name = vec![usize::MAX; trace.names.len()];
+        for (counter, spellings) in spellings.into_iter().filter(|(counter, _)| wanted(counter)) {
+            let names = best_spelling(trace, spellings);
+            let Some(first) = names.first() else { continue };
+            names.iter().for_each(|name| column_of_name[name.index()] = self.columns.len());
+            self.columns.push(Column {
+                counter: counter.to_owned(),
+                run: run_of(trace, trace.names.text(*first)),
+                values: vec![f64::NAN; self.launches.len()],
+                caveat: None,
+            });
+        }
+        if self.columns.is_empty() {
+            return;
+        }
+        let mut columns = std::mem::take(&mut self.columns);
+        self.for_each_value(trace, |launch, row| {
+            let column = column_of_name.get(trace.counters.name.at(row).index());
+            let value = trace.counters.value.at(row);
+            if let Some(column) = column.and_then(|column| columns.get_mut(*column))
+                && (0.0..f64::INFINITY).contains(&value)
+            {
+                let cell = &mut column.values[launch];
+                *cell = if cell.is_nan() { value } else { *cell + value };
+            }
+        });
+        self.columns = columns;
+    }
+
+    /// Visits each row of the counter table that belongs to a launch, as (launch, row).
+    #[inline]
+    pub fn for_each_value(&self, trace: &ProcessTrace, mut visit: impl FnMut(usize, usize)) {
+        let mut launch_of_row = vec![u32::NULL; trace.dispatches.len()];
+        for (position, launch) in self.launches.iter().enumerate() {
+            launch_of_row[launch.row as usize] = position as u32;
+        }
+        for (row, dispatch_row) in trace.counters.dispatch_row.stored().iter().enumerate() {
+            if let Some(launch) = launch_of_row.get(*dispatch_row as usize).and_then(|launch| launch.known())
+            {
+                visit(launch as usize, row);
+            }
+        }
+    }
+
+    pub fn has(&self, counter: &str) -> bool {
+        self.columns.iter().any(|column| column.counter == counter)
+    }
+
+    /// Ties names to columns, from one run as far as possible. `None` if one is missing.
+    pub fn bind<const N: usize>(&self, exprs: [&Expr<String>; N]) -> Option<Binding<'_, N>> {
+        let names: Vec<&String> = exprs.iter().flat_map(|expr| expr.leaves()).collect();
+        let inputs: Vec<&Column> =
+            self.columns.iter().filter(|column| names.contains(&&column.counter)).collect();
+        let inputs_from = |run: &Option<u32>| inputs.iter().filter(|column| column.run == *run).count();
+        let home = inputs.iter().rev().map(|column| column.run).max_by_key(inputs_from).flatten();
+        let mut columns = Vec::new();
+        let mut pick = |name: &String| {
+            let column = inputs.iter().filter(|column| column.counter == *name);
+            let column = *column.min_by_key(|column| column.run != home)?;
+            columns.push(column);
+            Some(Expr::Leaf(&column.values[..]))
+        };
+        let bound: Option<Vec<Bound>> = exprs.iter().map(|expr| expr.replace(&mut pick)).collect();
+        Some(Binding { exprs: bound?.try_into().ok()?, columns })
+    }
+
+    pub fn kernel(&self, launch: &Launch) -> &Arc<str> {
+        &self.kernels[launch.kernel as usize]
+    }
+
+    /// Numbers each pair of a kernel and a GPU, below [`Self::pairs`].
+    #[inline]
+    pub fn pair(&self, launch: &Launch) -> usize {
+        launch.kernel as usize * self.gpus.len() + launch.gpu as usize
+    }
+
+    pub fn pairs(&self) -> usize {
+        self.kernels.len() * self.gpus.len()
+    }
+
+    /// For each launch, how many of the same kernel came before it on its GPU.
+    pub fn occurrences(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.pairs()];
+        let next = |launch| {
+            let count = &mut counts[self.pair(launch)];
+            *count += 1;
+            *count - 1
+        };
+        self.launches.iter().map(next).collect()
+    }
+
+    /// `dispatch 17 (gemm)`.
+    pub fn describe(&self, launch: &Launch) -> String {
+        let name = shorten(self.kernel(launch), 48);
+        match launch.dispatch_id.known() {
+            _ if launch.dispatches > 1 => format!("the {} dispatches of {name}", launch.dispatches),
+            Some(id) => format!("dispatch {id} ({name})"),
+            None => format!("dispatch row {} ({name})", launch.row + 1),
+        }
+    }
+}

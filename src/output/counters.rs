@@ -1,0 +1,249 @@
+//! Counters, metrics and the counter plan, for people.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Cell, Document, Printable, Table, Tone};
+use crate::analysis::counters::facts::{METRICS, Unit, adds_up};
+use crate::analysis::counters::plan::CounterPlan;
+use crate::analysis::counters::{CounterReport, Key, MetricRow};
+use crate::trace::gpu_label;
+use crate::units::{Bytes, Share, counted, grouped, listed, rate};
+
+const MOST_DOUBTS: usize = 8;
+
+/// Whole from 1,000 up, and with four significant digits below.
+pub(crate) fn number(value: f64) -> String {
+    if value.abs() >= 1e18 {
+        format!("{value:.3e}")
+    } else if value.abs() >= 1000.0 || value.fract() == 0.0 || !value.is_finite() {
+        grouped(value.round())
+    } else {
+        let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize;
+        format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+    }
+}
+
+pub(crate) fn quantity(value: f64, unit: Unit) -> String {
+    match unit {
+        Unit::Bytes => Bytes(value as i64).to_string(),
+        Unit::BytesPerSecond => rate(value),
+        Unit::Fraction => Share(value).to_string(),
+        Unit::Ratio => number(value),
+    }
+}
+
+fn figure(value: Option<f64>) -> Cell {
+    value.map_or(Cell::Missing, |value| Cell::Number(number(value)))
+}
+
+fn key_cells(key: &Key) -> Vec<(&'static str, Cell)> {
+    vec![
+        ("kernel", Cell::name(&key.kernel)),
+        ("rank", key.rank.into()),
+        ("agent", key.agent_id.into()),
+        ("occurrence", key.occurrence.into()),
+    ]
+}
+
+impl CounterReport {
+    pub fn headline(&self) -> String {
+        let kernels: FxHashSet<&str> = self.counters.iter().map(|row| &*row.key.kernel).collect();
+        let names: FxHashSet<&str> = self.counters.iter().map(|row| &*row.counter).collect();
+        let dispatches = counted(self.dispatches, "dispatch");
+        let passes =
+            if self.passes > 1 { format!(", in {}", counted(self.passes, "pass")) } else { String::new() };
+        let lacking = self.unavailable.first().filter(|_| self.chose_metrics && self.dispatches > 0);
+        match (self.dispatches, lacking) {
+            (_, Some(lacking)) if self.metrics.is_empty() => format!("No {}: {}.", lacking.metric, lacking.lack.reason),
+            (0, _) if self.chose_metrics && !self.metrics.is_empty() => "Occupancy, from registers and LDS alone.".to_owned(),
+            (0, _) if !self.samples.is_empty() => {
+                format!("No dispatch has counters; {} series were sampled.", grouped(self.samples.len()))
+            }
+            (0, _) if self.is_filtered => "No dispatch with counters passes the filters.".to_owned(),
+            (0, _) => "This capture has no counters. Collect some with `rocprofv3 --pmc SQ_WAVES GRBM_GUI_ACTIVE -- \
+                       PROGRAM`; `rocvet counters --plan TRACE` names a set for its GPUs."
+                .to_owned(),
+            _ if names.is_empty() => format!("No counter of the {dispatches} matches, or has a finite value."),
+            _ if self.is_cut => format!("The first of {dispatches} with counters{passes}."),
+            _ => format!("{} for {dispatches} of {}{passes}.", counted(names.len(), "counter"), counted(kernels.len(), "kernel")),
+        }
+    }
+
+    fn add_doubts(&self, document: &mut Document) {
+        for (doubts, text) in [
+            (&self.doubts, "Some of these values look wrong; `rocvet check` gives the likely cause."),
+            (
+                &self.pass_differences,
+                "The passes ran different work. Metrics across passes use only the dispatches that match.",
+            ),
+        ] {
+            let mut details: Vec<String> = doubts.iter().take(MOST_DOUBTS).cloned().collect();
+            details.extend(
+                (doubts.len() > MOST_DOUBTS)
+                    .then(|| format!("and {} more", grouped(doubts.len() - MOST_DOUBTS))),
+            );
+            if !details.is_empty() {
+                document.entry(Tone::Warning, "warn", text, details);
+            }
+        }
+    }
+
+    /// A row for each group, and a column for each metric of the topic.
+    fn metric_table(&self, topic: &str, rows: usize) -> Table {
+        let metrics: Vec<_> = METRICS.iter().filter(|metric| metric.topic == topic).collect();
+        let found: Vec<&MetricRow> = self
+            .metrics
+            .iter()
+            .filter(|row| metrics.iter().any(|metric| metric.name == row.metric))
+            .collect();
+        Table::of(topic, found.chunk_by(|a, b| a.key == b.key), rows, |group| {
+            let mut cells: Vec<(&str, Cell)> = key_cells(&group[0].key);
+            cells.push(("dispatches", group.iter().map(|row| row.dispatches).max().into()));
+            cells.extend(metrics.iter().map(|metric| {
+                let row = group.iter().find(|row| row.metric == metric.name);
+                let text = row.map(|row| {
+                    format!("{}{}", if row.approximate { "~" } else { "" }, quantity(row.value, row.unit))
+                });
+                (metric.label.as_str(), text.map_or(Cell::Missing, Cell::Number))
+            }));
+            cells
+        })
+    }
+
+    fn add_metrics(&self, document: &mut Document, rows: usize) {
+        let mut topics: Vec<&str> = METRICS.iter().map(|metric| metric.topic.as_str()).collect();
+        topics.dedup();
+        topics.into_iter().for_each(|topic| document.table(self.metric_table(topic, rows)));
+        let labels: FxHashMap<&str, &str> =
+            METRICS.iter().map(|metric| (&*metric.name, &*metric.label)).collect();
+        let mut notes: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        for (row, label) in self.metrics.iter().filter_map(|row| Some((row, *labels.get(row.metric)?))) {
+            row.notes.iter().for_each(|note| _ = notes.entry(note).or_default().insert(label));
+        }
+        for (note, labels) in notes {
+            document.entry(Tone::Quiet, "~", format!("{}: {note}.", listed(labels, usize::MAX)), Vec::new());
+        }
+    }
+
+    fn add_occupancy_table(&self, document: &mut Document, rows: usize) {
+        document.table(Table::of("Theoretical occupancy", &self.occupancy, rows, |row| {
+            let size = |size: Option<u32>| size.filter(|size| *size > 0);
+            vec![
+                ("kernel", Cell::name(&row.kernel)),
+                ("occupancy", Share(row.fit.occupancy).into()),
+                ("limit", row.fit.limited_by.into()),
+                ("waves/SIMD", figure(Some(row.fit.waves_per_simd))),
+                ("VGPRs", row.demand.vgprs.into()),
+                ("AGPRs", size(row.demand.accum_vgprs).into()),
+                ("LDS", size(row.demand.lds_bytes).map(|bytes| Bytes(bytes.into())).into()),
+                ("workgroup", row.demand.workgroup_size.into()),
+                ("dispatches", row.dispatches.into()),
+                ("SGPRs", size(row.demand.sgprs).into()),
+            ]
+        }));
+        let notes: BTreeSet<&String> = self.occupancy.iter().take(rows).flat_map(|row| &row.notes).collect();
+        notes
+            .into_iter()
+            .for_each(|note| document.entry(Tone::Quiet, "note", format!("{note}."), Vec::new()));
+    }
+
+    fn counter_table(&self, rows: usize) -> Table {
+        Table::of("Counters", &self.counters, rows, |row| {
+            let several = |value| figure(Some(value).filter(|_| row.dispatches > 1));
+            let mut cells = key_cells(&row.key);
+            cells.extend([
+                ("counter", Cell::from(&*row.counter)),
+                ("per dispatch", figure(Some(row.mean))),
+                ("dispatches", row.key.occurrence.map_or(row.dispatches.into(), |_| Cell::Missing)),
+                ("pass", row.pass.into()),
+                ("total", if adds_up(&row.counter) { several(row.sum) } else { Cell::Missing }),
+                ("min", several(row.min)),
+                ("max", several(row.max)),
+            ]);
+            cells
+        })
+    }
+
+    fn sample_table(&self, rows: usize) -> Table {
+        let several_ranks = self.samples.windows(2).any(|pair| pair[0].rank != pair[1].rank);
+        Table::of("Sampled series", &self.samples, rows, |row| {
+            vec![
+                ("rank", several_ranks.then_some(row.rank).into()),
+                ("device", gpu_label(row.gpu, row.agent_id).into()),
+                ("series", Cell::name(&row.series)),
+                ("mean", figure(row.mean)),
+                ("min", figure(row.min)),
+                ("max", figure(row.max)),
+                ("unit", row.unit.clone().into()),
+                ("samples", row.samples.into()),
+            ]
+        })
+    }
+
+    fn add_unavailable(&self, document: &mut Document) {
+        let mut by_reason: Vec<(&str, Vec<&str>)> = Vec::new();
+        for entry in &self.unavailable {
+            match by_reason.iter_mut().find(|(reason, _)| *reason == entry.lack.reason) {
+                Some((_, metrics)) => metrics.push(entry.metric),
+                None => by_reason.push((&entry.lack.reason, vec![entry.metric])),
+            }
+        }
+        let lines =
+            by_reason.into_iter().map(|(reason, metrics)| format!("{}: {reason}", metrics.join(", ")));
+        if !self.unavailable.is_empty() && (self.dispatches > 0 || self.chose_metrics) {
+            document.entry(Tone::Quiet, "skip", "Metrics that this capture does not give", lines.collect());
+        }
+    }
+}
+
+impl Printable for CounterReport {
+    fn document(&self, rows: usize) -> Document {
+        let mut document = Document::default();
+        document.finding(self.headline());
+        self.add_doubts(&mut document);
+        self.add_metrics(&mut document, rows);
+        if !self.chose_metrics {
+            document.table(self.counter_table(rows));
+            document.table(self.sample_table(rows));
+        }
+        self.add_occupancy_table(&mut document, rows);
+        self.add_unavailable(&mut document);
+        document
+    }
+
+    fn csv_arrays(&self) -> Vec<&'static str> {
+        if self.chose_metrics { vec!["metrics"] } else { vec!["counters", "metrics", "samples"] }
+    }
+}
+
+impl Printable for CounterPlan {
+    fn document(&self, rows: usize) -> Document {
+        let mut document = Document::default();
+        document.finding(format!("Validate with {}.", self.counters.join(",")));
+        if !self.unsupported.is_empty() {
+            let text = format!(
+                "rocprofiler-systems cannot sample performance counters on {}; counters for each dispatch may still work.",
+                self.unsupported.join(", ")
+            );
+            document.entry(Tone::Warning, "warn", text, Vec::new());
+        }
+        document.table(Table::of("Architectures", &self.architectures, rows, |plan| {
+            vec![
+                ("architecture", Cell::from(&*plan.architecture)),
+                ("category", plan.category.into()),
+                ("supported", if plan.supported { "yes" } else { "no" }.into()),
+                ("counters", plan.counters.join(",").into()),
+            ]
+        }));
+        document.table(Table::of("Files to expect", &self.files, rows, |file| {
+            vec![("pattern", Cell::from(&**file))]
+        }));
+        document
+    }
+
+    fn csv_arrays(&self) -> Vec<&'static str> {
+        vec!["architectures"]
+    }
+}
