@@ -95,7 +95,9 @@ class Bench:
         yield Line("`check`", check, "`gaps`", f"{ratio:.1f}× the time", "at most 2×", ratio <= 2)
 
     def counter_sums(self, job: str, path: Path, baseline: str) -> list[Measurement]:
-        ours, theirs = in_turn([self.rocvet_json("counters", path), self.baseline(baseline, path)], self.rounds)
+        ours, theirs = in_turn(
+            [self.rocvet_json("counters", path), self.baseline(baseline, path)], self.rounds
+        )
         sums = {(row["kernel"], row["counter"]): row["sum"] for row in ours.json()["counters"]}
         expected = {(kernel, counter): total for kernel, counter, total in theirs.json()}
         agree(job, sums.keys() == expected.keys() and all(math.isclose(sums[k], expected[k]) for k in sums))
@@ -150,7 +152,9 @@ class Bench:
             "diff": self.rocvet("diff", "--base", path, "--new", path),
             "report": self.rocvet("report", path, "--output", out / "report.html"),
             "export --to parquet": self.rocvet("export", path, "--to", "parquet", "--output", out / "tables"),
-            "export --to perfetto": self.rocvet("export", path, "--to", "perfetto", "--output", out / "t.json"),
+            "export --to perfetto": self.rocvet(
+                "export", path, "--to", "perfetto", "--output", out / "t.json"
+            ),
             "scrub": self.rocvet("scrub", database, "--output", out / "scrubbed.db"),
             "validate-rocpd": self.rocvet("validate-rocpd", "-db", database),
         }
@@ -170,7 +174,10 @@ class Bench:
 
     def small(self) -> Iterator[Line]:
         generated = next(self.generate("large", "--dispatches", 8_500, scaled=False).rglob("*.db"))
-        inputs = [("generated", generated), *(("real", path) for path in CORPUS.glob("rocpd/llama-r9700/*.db"))]
+        inputs = [
+            ("generated", generated),
+            *(("real", path) for path in CORPUS.glob("rocpd/llama-r9700/*.db")),
+        ]
         for origin, path in inputs:
             commands = self.commands(path, path)
             times = in_turn(list(commands.values()), 3 * self.rounds, (0, 3), keep_output=False)
@@ -181,7 +188,14 @@ class Bench:
 JOBS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     job.__name__: job
     for job in [
-        Bench.summary, Bench.gaps, Bench.counters, Bench.csv, Bench.json, Bench.ranks, Bench.scaling, Bench.small
+        Bench.summary,
+        Bench.gaps,
+        Bench.counters,
+        Bench.csv,
+        Bench.json,
+        Bench.ranks,
+        Bench.scaling,
+        Bench.small,
     ]
 }
 

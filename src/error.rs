@@ -35,6 +35,11 @@ impl Error {
         }
     }
 
+    /// Ends the command as a closed pipe does: at once, quietly and with success.
+    pub(crate) fn nothing_more_to_print() -> Self {
+        Self::writing(io::ErrorKind::BrokenPipe.into())
+    }
+
     /// The file at fault, if there is one.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()

@@ -9,7 +9,7 @@ use super::stderr;
 use crate::analysis::filter::{Filter, Moment};
 use crate::error::{Error, Result};
 use crate::output::{self, Format, Printable, Screen, Style};
-use crate::read::Trace;
+use crate::read::{Role, Trace};
 
 /// How many rows of a table people see, unless they give `--top`.
 pub(super) const DEFAULT_ROWS: usize = 15;
@@ -23,11 +23,17 @@ pub(super) struct TraceArgs {
     /// Keep only these ranks
     #[arg(long, value_name = "N", value_delimiter = ',', help_heading = "Filters")]
     pub rank: Vec<u32>,
+
+    /// This run's part in a cluster job; for the Python package only
+    #[arg(long, value_enum, hide = true)]
+    cluster_role: Option<Role>,
 }
 
 impl TraceArgs {
     pub fn open(&self) -> Result<Trace> {
-        let mut trace = Trace::open(&self.paths)?;
+        let mut trace = self
+            .cluster_role
+            .map_or_else(|| Trace::open(&self.paths), |role| Trace::open_as(role, &self.paths))?;
         trace.keep_ranks(&self.rank);
         Ok(trace)
     }

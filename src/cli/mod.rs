@@ -4,6 +4,8 @@ mod args;
 mod check;
 mod counters;
 mod gaps;
+mod manual;
+mod rule_ids;
 mod sqtt;
 mod sqtt_decode;
 mod stderr;
@@ -76,6 +78,13 @@ enum Command {
     Sqtt(Box<sqtt::Arguments>),
     /// Apply AMD's JSON rules to a database, in place of validate-rocpd.py
     ValidateRocpd(validate_rocpd::Arguments),
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Print the man page
+    Man(manual::Man),
+    /// The ids of the checks that would run; for the pytest plugin only
+    #[command(hide = true)]
+    RuleIds(check::RuleArgs),
 }
 
 fn dispatch(command: &Command) -> Result<Exit> {
@@ -86,6 +95,9 @@ fn dispatch(command: &Command) -> Result<Exit> {
         Command::Counters(arguments) => counters::run(arguments),
         Command::Sqtt(arguments) => sqtt::run(arguments),
         Command::ValidateRocpd(arguments) => validate_rocpd::run(arguments),
+        Command::Completions(arguments) => manual::completions(arguments),
+        Command::Man(arguments) => manual::man(arguments),
+        Command::RuleIds(arguments) => rule_ids::run(arguments),
     }
 }
 

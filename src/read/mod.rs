@@ -17,6 +17,7 @@ mod rocpd;
 mod rocprofv3_csv;
 mod rocprofv3_json;
 mod settle;
+mod shard;
 mod source;
 pub(crate) mod sqlite;
 pub(crate) mod stream;
@@ -32,12 +33,13 @@ use serde::de::DeserializeOwned;
 
 #[allow(unused_imports)]
 pub(crate) use self::discover::natural_order;
+pub(crate) use self::shard::Role;
 use self::source::Source;
 use self::sqlite::Location;
 pub(crate) use self::warnings::Warnings;
 use crate::error::{Error, Result};
 use crate::parallel;
-use crate::trace::{Process, ProcessTrace, Want};
+use crate::trace::{Oddities, Process, ProcessTrace, Want};
 use crate::units::listed;
 
 /// An opened capture of one or more processes. Opening reads no records: each analysis reads
@@ -48,6 +50,8 @@ pub struct Trace {
     warnings: Vec<String>,
     /// The ranks to read; all if empty.
     ranks: Vec<u32>,
+    /// Set when the work is spread over a cluster.
+    role: Option<Role>,
 }
 
 /// An analysis in two steps: each process is reduced on its own, in parallel or on another
@@ -74,7 +78,14 @@ pub(crate) trait Fold: Sync {
 /// A process with all its wanted records, after any batches were folded into its state.
 type Loaded<S> = (S, ProcessTrace);
 
+/// A process, what was odd about it, and what an analysis made of it.
+type Reduced<T> = (Process, Oddities, T);
+
 impl Trace {
+    fn of(sources: Vec<Source>) -> Self {
+        Self { sources, files: Vec::new(), warnings: Vec::new(), ranks: Vec::new(), role: None }
+    }
+
     pub(crate) fn open(paths: &[PathBuf]) -> Result<Self> {
         let discover::Discovery { mut sources, warnings, files } = discover::discover(paths)?;
         // How many processes the last source has moves nobody's number, so it need not be counted.
@@ -86,7 +97,7 @@ impl Trace {
             Ok(())
         })?;
         ranks::number(&mut sources);
-        Ok(Self { sources, files, warnings, ranks: Vec::new() })
+        Ok(Self { files, warnings, ..Self::of(sources) })
     }
 
     /// Leaves out the other ranks from here on. An empty list keeps all.
@@ -123,7 +134,12 @@ impl Trace {
     ) -> Result<Warnings> {
         let batch = |state: &mut F::State, rows: &ProcessTrace| fold.batch(state, rows);
         let finish = |(state, process): Loaded<F::State>| fold.finish(state, process);
-        self.run(fold.want(), fold.streams().then_some(&batch), finish, merge)
+        let reduce =
+            |source: &Source| self.reduce(source, fold.want(), fold.streams().then_some(&batch), finish);
+        self.collect(merge, |accept| match self.role {
+            Some(role) => self.fold_as::<F>(role, reduce, accept),
+            None => parallel::in_order(self.sources_to_read().into_iter(), reduce, accept),
+        })
     }
 
     /// Runs `work` on each process, in parallel, and hands the results to `merge` in process
@@ -134,7 +150,8 @@ impl Trace {
         work: impl Fn(ProcessTrace) -> Result<T> + Sync,
         merge: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<Warnings> {
-        self.run(want, None, |((), process)| work(process), merge)
+        let reduce = |source: &Source| self.reduce(source, want, None, |((), process)| work(process));
+        self.collect(merge, |accept| parallel::in_order(self.sources_to_read().into_iter(), reduce, accept))
     }
 
     /// Every process, in memory at once.
@@ -147,36 +164,44 @@ impl Trace {
         Ok((processes, warnings))
     }
 
-    fn run<S: Default + Send, T: Send>(
+    fn sources_to_read(&self) -> Vec<&Source> {
+        // A rank that is not listed can only be a further process in the last source.
+        let may_be_in_last =
+            self.ranks.iter().any(|rank| self.processes().all(|process| process.rank != *rank));
+        let is_needed = |(position, source): &(usize, &Source)| {
+            source.processes.iter().any(|process| self.keeps(process))
+                || (may_be_in_last && position + 1 == self.sources.len())
+        };
+        self.sources.iter().enumerate().filter(is_needed).map(|(_, source)| source).collect()
+    }
+
+    /// Reads a source, and reduces each of its processes with `work`.
+    fn reduce<S: Default + Send, T>(
         &self,
+        source: &Source,
         want: Want,
         batch: Option<Batch<S>>,
-        work: impl Fn(Loaded<S>) -> Result<T> + Sync,
-        mut merge: impl FnMut(T) -> Result<()> + Send,
-    ) -> Result<Warnings> {
-        let all_kept_are_listed =
-            self.ranks.iter().all(|rank| self.processes().any(|process| process.rank == *rank));
-        let last = self.sources.len() - 1;
-        let sources: Vec<&Source> = (self.sources.iter().enumerate())
-            .filter(|(position, source)| {
-                source.processes.iter().any(|process| self.keeps(process))
-                    || (*position == last && !all_kept_are_listed)
-            })
-            .map(|(_, source)| source)
+        work: impl Fn(Loaded<S>) -> Result<T>,
+    ) -> Result<Vec<Reduced<T>>> {
+        let kept =
+            load_source(source, want, batch)?.into_iter().filter(|(_, trace)| self.keeps(&trace.process));
+        let reduced = kept
+            .map(|loaded| Ok((loaded.1.process.clone(), loaded.1.oddities.clone(), work(loaded)?)))
             .collect();
+        progress::finish_source(self.bytes_of(source));
+        reduced
+    }
+
+    /// Hands `merge` what `produce` gives for each source, and gathers the warnings.
+    fn collect<T>(
+        &self,
+        mut merge: impl FnMut(T) -> Result<()> + Send,
+        produce: impl FnOnce(&mut (dyn FnMut(Vec<Reduced<T>>) -> Result<()> + Send)) -> Result<()>,
+    ) -> Result<Warnings> {
         let mut warnings = Warnings::new(&self.warnings);
         let mut missing_ranks = self.ranks.clone();
         progress::begin(self.bytes());
-        let read = |source: &Source| {
-            let kept =
-                load_source(source, want, batch)?.into_iter().filter(|(_, trace)| self.keeps(&trace.process));
-            let results =
-                kept.map(|loaded| Ok((loaded.1.process.clone(), loaded.1.oddities.clone(), work(loaded)?)));
-            let results = results.collect::<Result<Vec<_>>>();
-            progress::finish_source(self.bytes_of(source));
-            results
-        };
-        let outcome = parallel::in_order(sources.into_iter(), read, |results| {
+        let outcome = produce(&mut |results| {
             results.into_iter().try_for_each(|(process, oddities, result)| {
                 missing_ranks.retain(|rank| *rank != process.rank);
                 warnings.add_process(&process, &oddities);

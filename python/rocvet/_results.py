@@ -1,0 +1,174 @@
+"""The commands' JSON as typed results. Times are nanoseconds; ``raw`` has every key."""
+
+import dataclasses
+import functools
+import typing
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+Status = Literal["pass", "warn", "fail", "skip"]
+_T = TypeVar("_T", bound="_Result")
+
+
+@dataclass(frozen=True)
+class _Result:
+    raw: dict[str, Any] = field(repr=False)
+
+
+@functools.cache
+def _field_types(result: type) -> dict[str, Any]:
+    return {name: hint for name, hint in typing.get_type_hints(result).items() if name != "raw"}
+
+
+def _convert(hint: Any, value: Any) -> Any:
+    if typing.get_origin(hint) is list:
+        return [_convert(typing.get_args(hint)[0], item) for item in value or []]
+    is_result = isinstance(hint, type) and dataclasses.is_dataclass(hint) and issubclass(hint, _Result)
+    return parse(hint, value) if is_result else value
+
+
+def parse(result: type[_T], raw: dict[str, Any]) -> _T:
+    return result(raw, **{name: _convert(hint, raw.get(name)) for name, hint in _field_types(result).items()})
+
+
+@dataclass(frozen=True)
+class Row(_Result):
+    """One name's statistics. ``rank`` and ``agent_id`` are set if the rows were split by them."""
+
+    name: str
+    calls: int
+    total_ns: int
+    mean_ns: float
+    min_ns: int
+    max_ns: int
+    stddev_ns: float
+    p50_ns: int
+    p99_ns: int
+    share: float
+    rank: int | None
+    agent_id: int | None
+
+
+@dataclass(frozen=True)
+class CopyRow(Row):
+    bytes: int | None
+    bytes_per_second: float | None
+
+
+@dataclass(frozen=True)
+class MarkerRow(Row):
+    gpu_ns: int | None
+    gpu_self_ns: int | None
+
+
+@dataclass(frozen=True)
+class Summary(_Result):
+    dispatches: int
+    kernel_total_ns: int
+    kernels: list[Row]
+    calls: list[Row]
+    copies: list[CopyRow]
+    markers: list[MarkerRow]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Causes(_Result):
+    host: int
+    launch: int
+    queued: int
+    unknown: int
+
+
+@dataclass(frozen=True)
+class Idleness(_Result):
+    span_ns: int
+    busy_ns: int
+    idle_ns: int
+    idle_share: float
+    gap_count: int
+    longest_gap_ns: int
+    causes_ns: Causes
+    exposed_communication_ns: int | None
+
+
+@dataclass(frozen=True)
+class GpuGaps(Idleness):
+    process_id: int | None
+    rank: int | None
+    agent_id: int | None
+    gpu: int | None
+
+
+@dataclass(frozen=True)
+class Gaps(_Result):
+    """``gpus`` is empty if the capture has no GPU work to measure."""
+
+    total: Idleness
+    gpus: list[GpuGaps]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Check(_Result):
+    id: str
+    status: Status
+    message: str
+    required: bool
+    expected: str | None
+    actual: str | None
+    examples: list[str]
+    advice: str | None
+    ranks: list[int]
+
+    def __str__(self) -> str:
+        compared = [f"expected {self.expected}, found {self.actual}"] if self.expected else []
+        advice = [self.advice] if self.advice else []
+        return "\n  ".join([f"{self.id}: {self.message}", *compared, *self.examples, *advice])
+
+
+@dataclass(frozen=True)
+class _Judged(_Result):
+    verdict: Verdict
+
+    @property
+    def passed(self) -> bool:
+        """Inconclusive does not pass."""
+        return self.verdict == "pass"
+
+    def __bool__(self) -> bool:
+        """So that ``assert trace.check()`` means what it says."""
+        return self.passed
+
+
+@dataclass(frozen=True)
+class Report(_Judged):
+    checks: list[Check]
+    warnings: list[str]
+
+    def __getitem__(self, check_id: str) -> Check:
+        return {check.id: check for check in self.checks}[check_id]
+
+
+@dataclass(frozen=True)
+class Diff(_Judged):
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Candidate(_Result):
+    path: str
+    status: str
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Selection(_Result):
+    """``selected`` is None if no candidate is valid."""
+
+    selected: str | None
+    candidates: list[Candidate]
+
+    def __bool__(self) -> bool:
+        return self.selected is not None
