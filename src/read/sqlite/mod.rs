@@ -1,5 +1,7 @@
 //! Scans of SQLite tables: through the page decoder where it applies, else through SQLite.
 
+#[cfg(test)]
+mod differential_tests;
 mod location;
 mod pages;
 mod row;
