@@ -56,7 +56,7 @@ pub(crate) fn detect(path: &Path) -> Result<Detected> {
         let unknown = || format!("is JSON, but has no \"rocprofiler-sdk-tool\" key; {EXPECTED}");
         return Ok(Detected::Other(no_trace::json(&head).unwrap_or_else(unknown)));
     }
-    let mut widest = None;
+    let (mut widest, mut missing) = (None, None);
     for file in CsvFile::candidates(path, &head) {
         for format in CSV_FORMATS {
             if let Some(detected) = format(&file)? {
@@ -66,7 +66,11 @@ pub(crate) fn detect(path: &Path) -> Result<Detected> {
         if let Some(what) = no_trace::csv(&file) {
             return Ok(Detected::Other(what));
         }
+        missing = missing.or_else(|| rocprofv3_csv::missing_column(&file).or(legacy::missing_column(&file)));
         widest = widest.or(Some(file));
+    }
+    if let Some(column) = missing {
+        return Ok(Detected::Other(format!("looks like a capture's CSV file, but has no {column} column")));
     }
     Ok(Detected::Other(match widest {
         _ if unpacked_name(path).ends_with(".db") => "is not a SQLite database".to_owned(),

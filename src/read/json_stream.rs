@@ -18,6 +18,8 @@ const LOOKAHEAD_BYTES: usize = 64 << 10;
 /// The largest single record. An agent, the largest real one, has about 120 kB.
 const MOST_VALUE_BYTES: usize = 64 << 20;
 const MOST_DEPTH: usize = 64;
+/// The longest first.
+const NON_FINITE: [&str; 6] = ["-Infinity", "Infinity", "-inf", "-nan", "inf", "nan"];
 
 pub(crate) struct JsonStream {
     path: PathBuf,
@@ -176,49 +178,75 @@ impl JsonStream {
                     self.at += values.byte_offset();
                     return Ok(value);
                 }
-                Some(Err(error)) if !error.is_eof() => self.mend_or_fail(&error)?,
+                Some(Err(error)) if !self.needs_more(&error) => self.mend_or_fail(&error)?,
                 _ if self.ended => return Err(self.truncated()),
-                _ if in_view > MOST_VALUE_BYTES => {
+                _ if in_view >= MOST_VALUE_BYTES => {
                     return Err(self.error(format!(
                         "one value is larger than the limit of {}",
                         Bytes(MOST_VALUE_BYTES as i64)
                     )));
                 }
-                _ => in_view = 2 * (self.filled - self.at),
+                _ => in_view = (2 * (self.filled - self.at)).min(MOST_VALUE_BYTES),
             }
         }
     }
 
-    /// rocprofv3 writes NaN and infinity as bare words, which JSON lacks. They become an empty
-    /// string of the same length, to be parsed again.
+    /// The error's position in the view.
+    #[cold]
+    fn place_of(&self, error: &serde_json::Error) -> usize {
+        let view = &self.window[self.at..self.filled];
+        let line_break =
+            error.line().checked_sub(2).and_then(|line| memchr::memchr_iter(b'\n', view).nth(line));
+        (line_break.map_or(0, |at| at + 1) + error.column()).saturating_sub(1).min(view.len())
+    }
+
+    /// Whether the view ends before the value does, if only inside a word such as `NaN`.
+    fn needs_more(&self, error: &serde_json::Error) -> bool {
+        error.is_eof() || (!self.ended && self.at + self.place_of(error) + NON_FINITE[0].len() >= self.filled)
+    }
+
     #[cold]
     fn mend_or_fail(&mut self, error: &serde_json::Error) -> Result<()> {
-        let view = &mut self.window[self.at..self.filled];
-        let line_start = error
-            .line()
-            .checked_sub(2)
-            .and_then(|line| memchr::memchr_iter(b'\n', view).nth(line))
-            .map_or(0, |at| at + 1);
-        let place = (line_start + error.column()).saturating_sub(1);
-        for start in place.saturating_sub(1)..=place {
-            for word in ["-Infinity", "Infinity", "-inf", "inf", "-nan", "nan"] {
-                if let Some(found) = view
-                    .get_mut(start..start + word.len())
-                    .filter(|found| error.is_syntax() && found.eq_ignore_ascii_case(word.as_bytes()))
-                {
-                    found.fill(b' ');
-                    found[..2].fill(b'"');
-                    return Ok(());
-                }
-            }
+        if error.is_syntax() && blank_non_finite(&mut self.window[self.at..self.filled]) {
+            return Ok(());
         }
-        self.at += place.min(view.len());
+        self.at += self.place_of(error);
         let message = error.to_string();
-        Err(self.error(message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause)))
+        let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+        Err(self.error(cause.replace("recursion limit exceeded", "the JSON is nested deeper than the limit")))
     }
 
     /// Fails unless only white space is left.
     pub fn end(&mut self) -> Result<()> {
         self.peek()?.map_or(Ok(()), |_| Err(self.error("there is more after the end of the JSON document")))
     }
+}
+
+/// rocprofv3 writes NaN and infinity as bare words, which JSON lacks. Each becomes an empty string
+/// of the same length. Returns whether there were any. `json` must start outside a string.
+fn blank_non_finite(json: &mut [u8]) -> bool {
+    let (mut at, mut in_string, mut found) = (0, false, false);
+    while let Some(byte) = json.get(at) {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => at += 1,
+            b'-' | b'n' | b'N' | b'i' | b'I' if !in_string => {
+                // What follows must be in view, or `inf` could be the start of `Infinity`.
+                let is_here = |word: &&str| match json.get(at..=at + word.len()) {
+                    Some([letters @ .., next]) => {
+                        letters.eq_ignore_ascii_case(word.as_bytes()) && !next.is_ascii_alphabetic()
+                    }
+                    _ => false,
+                };
+                if let Some(word) = NON_FINITE.into_iter().find(is_here) {
+                    json[at..][..word.len()].fill(b' ');
+                    json[at..][..2].fill(b'"');
+                    (at, found) = (at + 1, true);
+                }
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    found
 }

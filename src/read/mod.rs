@@ -8,6 +8,8 @@ mod discover;
 pub(crate) mod json_stream;
 mod kfd;
 mod legacy;
+#[cfg(test)]
+mod mutation_tests;
 mod no_trace;
 mod package;
 pub(crate) mod progress;

@@ -2,11 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::parser::Parser;
+use yaml_rust2::{Event, Yaml, YamlLoader};
 
 use super::source::directory_of;
 use super::stream;
 use crate::error::{Error, InFile, Result};
+
+const MOST_DEPTH: i32 = 64;
 
 /// The databases that an index lists, or `None` if this YAML file is not a package's index.
 pub(super) fn members(index: &Path) -> Result<Option<Vec<PathBuf>>> {
@@ -14,10 +17,7 @@ pub(super) fn members(index: &Path) -> Result<Option<Vec<PathBuf>>> {
     else {
         return Ok(None);
     };
-    // Anchors can expand without bound, and no index has any.
-    if text.split_whitespace().any(|word| word.trim_start_matches(['[', '{', ',']).starts_with('&')) {
-        return Err(Error::file(index, "uses YAML anchors, which a package index cannot have"));
-    }
+    require_simple(&text).in_file(index)?;
     let documents = YamlLoader::load_from_str(&text).in_file(index)?;
     let entries = match documents.first().map(|document| &document["rocprofiler-sdk"]["rocpd"]["files"]) {
         Some(Yaml::Array(entries)) => entries.iter().collect(),
@@ -30,6 +30,23 @@ pub(super) fn members(index: &Path) -> Result<Option<Vec<PathBuf>>> {
         files.extend(resolve(index, entry)?);
     }
     Ok(Some(files))
+}
+
+/// Aliases can expand without bound, and the loader recurses. No index needs either.
+fn require_simple(yaml: &str) -> Result<(), String> {
+    let (mut parser, mut depth) = (Parser::new_from_str(yaml), 0);
+    loop {
+        match parser.next_token().map_err(|error| error.to_string())?.0 {
+            Event::StreamEnd => return Ok(()),
+            Event::Alias(_) => return Err("uses YAML aliases, which a package index cannot have".to_owned()),
+            Event::SequenceStart(..) | Event::MappingStart(..) if depth == MOST_DEPTH => {
+                return Err(format!("is nested deeper than the limit of {MOST_DEPTH}"));
+            }
+            Event::SequenceStart(..) | Event::MappingStart(..) => depth += 1,
+            Event::SequenceEnd | Event::MappingEnd => depth -= 1,
+            _ => {}
+        }
+    }
 }
 
 fn resolve(index: &Path, entry: &str) -> Result<Vec<PathBuf>> {

@@ -168,3 +168,16 @@ impl Read for ReadAhead {
         self.block.read(buffer)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_archive_is_refused_at_the_limit() {
+        let mut unpacking = Unpacking { stream: Box::new(io::repeat(0)), unpacked: 0, limit: 1 << 20 };
+        let error = io::copy(&mut unpacking, &mut io::sink()).unwrap_err();
+        assert!(error.to_string().starts_with("unpacks to more than 1"), "{error}");
+        assert!(unpacking.unpacked < 2 << 20);
+    }
+}

@@ -47,6 +47,7 @@ oddities! {
     KfdHalfRecorded: "unified-memory event", "with only a start or only an end, counted with no duration";
     KfdInstantWithoutInterval: "unified-memory event", "among the instant records but not the paired ones, left out";
     RoundedTimestamp: "timestamp", "rounded by a spreadsheet (as in 8.1097E+14): times are lossy, so use the original file";
+    TotalsRow: "row", "of totals from a spreadsheet, left out";
     CutOffRow: "row", "cut off at the end of the file and left out: the capture is incomplete";
     RecoveredJournal: "unfinished write", "rolled back in a temporary copy of the database: the profiler was probably killed";
 }

@@ -12,7 +12,7 @@ use crate::units::Bytes;
 
 const CHUNK_BYTES: usize = 512 << 10;
 /// The longest row. Real kernel names reach tens of kilobytes.
-pub(super) const MOST_ROW_BYTES: usize = 16 << 20;
+const MOST_ROW_BYTES: usize = 16 << 20;
 
 pub(super) struct Chunk {
     pub buffer: Vec<u8>,
@@ -59,6 +59,12 @@ impl Chunks<'_> {
         buffer[..filled].copy_from_slice(&self.carried);
         let (length, is_last) = loop {
             let read = stream.read(&mut buffer[filled..]).in_file(&self.file.path)?;
+            if self.file.has_bare_returns {
+                buffer[filled..][..read]
+                    .iter_mut()
+                    .filter(|byte| **byte == b'\r')
+                    .for_each(|byte| *byte = b'\n');
+            }
             filled += read;
             if read == 0 {
                 break (filled, true);
@@ -67,14 +73,14 @@ impl Chunks<'_> {
                 if let Some(end) = self.last_row_end(&buffer) {
                     break (end, false);
                 }
-                if filled > MOST_ROW_BYTES {
+                if filled >= MOST_ROW_BYTES {
                     let limit = Bytes(MOST_ROW_BYTES as i64);
                     return Err(Error::file(
                         &self.file.path,
                         format!("line {}: the row is longer than the limit of {limit}", self.next_line),
                     ));
                 }
-                buffer.resize(2 * filled, 0);
+                buffer.resize((2 * filled).min(MOST_ROW_BYTES), 0);
             }
         };
         self.carried.clear();

@@ -4,10 +4,11 @@ mod chunks;
 mod fields;
 mod record;
 mod rows;
+mod separators;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 pub(crate) use self::record::{At, Parsed, Record};
 use super::stream;
@@ -29,6 +30,9 @@ pub(crate) struct CsvFile {
     /// The bytes and lines up to the end of the header.
     body_offset: u64,
     body_line: u64,
+    /// A lone carriage return ends each line, as in Excel's "CSV (Macintosh)".
+    has_bare_returns: bool,
+    decimal_mark: OnceLock<Option<char>>,
 }
 
 /// Whether two column names are the same but for letter case and separators.
@@ -39,6 +43,20 @@ pub(crate) fn same_name(a: &str, b: &str) -> bool {
     significant(a).eq(significant(b))
 }
 
+fn has_bare_returns(head: &[u8]) -> bool {
+    let is_bare = |at: &usize| !matches!(head.get(at + 1), Some(b'\r' | b'\n'));
+    memchr::memchr_iter(b'\r', head).filter(is_bare).count() > memchr::memchr_iter(b'\n', head).count()
+}
+
+/// Python's `csv` module on Windows can leave two returns.
+#[inline]
+fn without_returns(mut line: &[u8]) -> &[u8] {
+    while let [rest @ .., b'\r'] = line {
+        line = rest;
+    }
+    line
+}
+
 impl CsvFile {
     /// Holds a header of thousands of counters.
     pub const HEAD_BYTES: usize = 256 << 10;
@@ -46,11 +64,12 @@ impl CsvFile {
     /// Each of the first lines that could be the header, for the formats to recognize.
     pub fn candidates<'a>(path: &'a Path, head: &'a [u8]) -> impl Iterator<Item = Self> + 'a {
         let mut offset = 0;
-        let lines = head.split_inclusive(|byte| *byte == b'\n').take(MOST_LINES_ABOVE_HEADER);
+        let has_bare_returns = has_bare_returns(head);
+        let line_break = if has_bare_returns { b'\r' } else { b'\n' };
+        let lines = head.split_inclusive(move |byte| *byte == line_break).take(MOST_LINES_ABOVE_HEADER);
         lines.zip(2..).filter_map(move |(line, body_line)| {
             offset += line.len() as u64;
-            let line = line.strip_suffix(b"\n").unwrap_or(line);
-            let line = line.strip_suffix(b"\r").unwrap_or(line);
+            let line = without_returns(line.strip_suffix(b"\n").unwrap_or(line));
             let delimiter = DELIMITERS
                 .into_iter()
                 .max_by_key(|delimiter| memchr::memchr_iter(*delimiter, line).count())?;
@@ -69,6 +88,8 @@ impl CsvFile {
                 header_line: line.to_vec(),
                 body_offset: offset,
                 body_line,
+                has_bare_returns,
+                decimal_mark: OnceLock::new(),
             })
         })
     }
@@ -84,6 +105,28 @@ impl CsvFile {
 
     pub fn has_all(&self, names: &[&str]) -> bool {
         names.iter().all(|name| self.column(&[name]).is_some())
+    }
+
+    /// The one column that keeps this from being a file with all of these.
+    pub fn only_missing<'a>(&self, names: &[&'a str]) -> Option<&'a str> {
+        let mut missing = names.iter().filter(|name| self.column(&[name]).is_none());
+        missing.next().copied().filter(|_| names.len() > 2 && missing.next().is_none())
+    }
+
+    /// What the numbers in the first rows show, for those that could be read both ways.
+    fn decimal_mark(&self) -> Option<char> {
+        *self.decimal_mark.get_or_init(|| {
+            let head = stream::head(&self.path, Self::HEAD_BYTES).ok()?;
+            let mut lines =
+                head.get(self.body_offset as usize..)?.split(|byte| matches!(byte, b'\n' | b'\r'));
+            // It may be cut short.
+            lines.next_back();
+            separators::decimal_mark(lines.flat_map(|line| {
+                let mut spans = Vec::new();
+                fields::split(line, 0, self.delimiter, &mut spans);
+                spans.into_iter().filter_map(|span| str::from_utf8(span.of(line)).ok())
+            }))
+        })
     }
 
     /// The column whose text may hold unescaped quotes.

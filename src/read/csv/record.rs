@@ -5,6 +5,7 @@ use std::cell::Cell as Flag;
 
 use super::CsvFile;
 use super::fields::Span;
+use super::separators::{self, Shown};
 use crate::trace::Cell;
 
 /// A column's position, or `None` if the file lacks it. A missing column reads as null.
@@ -24,7 +25,9 @@ pub(crate) struct Record<'a> {
     pub(super) rounded: &'a Flag<u64>,
 }
 
-const NULL_WORDS: [&[u8]; 6] = [b"", b"None", b"NULL", b"null", b"NA", b"N/A"];
+const NULL_WORDS: [&[u8]; 8] = [b"", b"None", b"null", b"NaN", b"NA", b"<NA>", b"N/A", b"#N/A"];
+const AMBIGUOUS: &str =
+    "clear: it could be a decimal or have a thousands separator; save the file without separators";
 
 /// Up to 18 plain digits, which is nearly every field.
 #[inline]
@@ -49,9 +52,17 @@ fn plain_integer(digits: &[u8]) -> Option<i64> {
         .map(|value| value as i64)
 }
 
-/// A decimal such as `12.0` or `8.1097E+14`, without passing through a float. The flag tells
-/// whether its last digits are only implied by the exponent.
-fn decimal_integer(text: &str) -> Option<(i64, bool)> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Digits {
+    Exact,
+    /// The last ones are only implied by an exponent.
+    Rounded,
+    /// A fraction was dropped.
+    Fraction,
+}
+
+/// A decimal such as `12.0` or `8.1097E+14`, without passing through a float.
+fn decimal_integer(text: &str) -> Option<(i64, Digits)> {
     let (number, exponent) = text
         .split_once(['e', 'E'])
         .map_or(Some((text, 0)), |(number, exponent)| Some((number, exponent.parse::<i32>().ok()?)))?;
@@ -62,7 +73,11 @@ fn decimal_integer(text: &str) -> Option<(i64, bool)> {
     let value = if shift >= 0 { digits.checked_mul(scale)? } else { digits / scale };
     Some((
         i64::try_from(value).ok().or_else(|| u64::try_from(value).ok().map(|bits| bits as i64))?,
-        shift > 0,
+        match shift {
+            1.. if digits != 0 => Digits::Rounded,
+            ..=-1 if digits % scale != 0 => Digits::Fraction,
+            _ => Digits::Exact,
+        },
     ))
 }
 
@@ -103,34 +118,32 @@ impl<'a> Record<'a> {
         format!("{name} is \"{value}\", which is not {expected}")
     }
 
-    /// The field with a decimal point, or `None` if it is null.
-    fn number_text(&self, column: At) -> Parsed<Option<String>> {
+    /// The field with a decimal point and no thousands separators, or `None` if it is null.
+    fn number_text(&self, column: At, is_whole: bool) -> Parsed<Option<String>> {
         let text = self.bytes(column).trim_ascii();
-        if NULL_WORDS.contains(&text) {
+        if NULL_WORDS.iter().any(|word| word.eq_ignore_ascii_case(text)) {
             return Ok(None);
         }
         let text = String::from_utf8_lossy(text);
-        // Commas and points may also group thousands, and then "1,024" could be either.
-        let looks_grouped = |mark: char| {
-            text.rsplit_once(mark).is_some_and(|(before, after)| {
-                after.len() == 3
-                    && after.bytes().all(|byte| byte.is_ascii_digit())
-                    && before.len() <= 3
-                    && !before.starts_with('0')
-            })
-        };
-        if looks_grouped(',') || (self.file.delimiter == b';' && looks_grouped('.')) {
-            return Err(self.invalid(column, "clear: it could be a decimal or have a thousands separator; save the file without separators"));
-        }
-        Ok(Some(text.replacen(',', ".", 1)))
+        let usual_mark = if self.file.delimiter == b';' { ',' } else { '.' };
+        Ok(Some(match Shown::by(&text) {
+            Shown::Nothing => separators::normalized(&text, '.'),
+            Shown::Decimal(mark) => separators::normalized(&text, mark),
+            Shown::Either(mark) if is_whole && !text.ends_with("000") => separators::ungrouped(&text, mark),
+            Shown::Either(mark) => match self.file.decimal_mark() {
+                Some(decimal) => separators::normalized(&text, decimal),
+                None if mark == usual_mark => separators::normalized(&text, mark),
+                None => return Err(self.invalid(column, AMBIGUOUS)),
+            },
+        }))
     }
 
     #[cold]
-    fn unusual_integer(&self, column: At) -> Parsed<(i64, bool)> {
-        match self.number_text(column)? {
-            None => Ok((i64::NULL, false)),
-            Some(text) => decimal_integer(&text).ok_or_else(|| self.invalid(column, "a whole number")),
-        }
+    fn unusual_integer(&self, column: At, is_whole: bool) -> Parsed<(i64, Digits)> {
+        let Some(text) = self.number_text(column, is_whole)? else { return Ok((i64::NULL, Digits::Exact)) };
+        decimal_integer(&text)
+            .filter(|(_, digits)| !(is_whole && *digits == Digits::Fraction))
+            .ok_or_else(|| self.invalid(column, "a whole number"))
     }
 
     /// The field as an integer, or `i64::NULL`.
@@ -139,7 +152,7 @@ impl<'a> Record<'a> {
         match plain_integer(self.bytes(column)) {
             Some(value) => Ok(value),
             None if column.is_none() => Ok(i64::NULL),
-            None => Ok(self.unusual_integer(column)?.0),
+            None => Ok(self.unusual_integer(column, true)?.0),
         }
     }
 
@@ -155,8 +168,8 @@ impl<'a> Record<'a> {
         if let Some(time) = plain_integer(self.bytes(column)) {
             return Ok(time);
         }
-        let (time, rounded) = self.unusual_integer(column)?;
-        self.rounded.set(self.rounded.get() + u64::from(rounded));
+        let (time, digits) = self.unusual_integer(column, false)?;
+        self.rounded.set(self.rounded.get() + u64::from(digits == Digits::Rounded));
         Ok(time)
     }
 
@@ -167,10 +180,18 @@ impl<'a> Record<'a> {
         if let Some(whole) = plain_integer(bytes.strip_suffix(b".000000").unwrap_or(bytes)) {
             return Ok(whole as f64);
         }
-        fast_float2::parse(bytes).or_else(|_| match self.number_text(column)? {
-            None => Ok(f64::NULL),
-            Some(text) => fast_float2::parse(text).map_err(|_| self.invalid(column, "a number")),
-        })
+        // The point in `1.024` may group thousands.
+        let may_be_grouped = matches!(bytes, [.., b'.', _, _, _]);
+        match fast_float2::parse(bytes) {
+            Ok(value) if !may_be_grouped => Ok(value),
+            _ => self.unusual_real(column),
+        }
+    }
+
+    #[cold]
+    fn unusual_real(&self, column: At) -> Parsed<f64> {
+        let Some(text) = self.number_text(column, false)? else { return Ok(f64::NULL) };
+        fast_float2::parse(text).map_err(|_| self.invalid(column, "a number"))
     }
 }
 
@@ -193,8 +214,9 @@ mod tests {
 
     #[test]
     fn decimals_keep_every_digit_and_show_when_some_are_lost() {
-        assert_eq!(decimal_integer("9007199254740993.0"), Some((9_007_199_254_740_993, false)));
-        assert_eq!(decimal_integer("8.1097E+14"), Some((810_970_000_000_000, true)));
+        assert_eq!(decimal_integer("9007199254740993.0"), Some((9_007_199_254_740_993, Digits::Exact)));
+        assert_eq!(decimal_integer("8.1097E+14"), Some((810_970_000_000_000, Digits::Rounded)));
+        assert_eq!(decimal_integer("12.5"), Some((12, Digits::Fraction)));
         assert_eq!(decimal_integer("1e400"), None);
     }
 }

@@ -40,7 +40,14 @@ const PREFIXES: [&str; 6] =
     ["results_", "hcc_ops_trace_", "async_copy_trace_", "hip_api_trace_", "hsa_api_trace_", "roctx_trace_"];
 
 fn kind_of(file: &CsvFile) -> Option<Kind> {
-    SIGNATURES.iter().find(|(_, columns)| file.has_all(columns)).map(|(kind, _)| *kind)
+    // rocprofv3's API files have these columns too, and more: they are never read as rocprofv2's.
+    let is_newer = file.column(&["Process_Id", "Counter_Name"]).is_some();
+    SIGNATURES.iter().find(|(_, columns)| !is_newer && file.has_all(columns)).map(|(kind, _)| *kind)
+}
+
+/// The one column that keeps a file from being recognized.
+pub(crate) fn missing_column(file: &CsvFile) -> Option<&'static str> {
+    SIGNATURES.iter().find_map(|(_, columns)| file.only_missing(columns))
 }
 
 /// The other files of a rocprofv2 run.

@@ -4,9 +4,11 @@ mod csv_run;
 mod kernel_rows;
 mod roctx_events;
 pub(super) mod rpd;
+#[cfg(test)]
+mod tests;
 pub(super) mod v1_database;
 
-pub(super) use self::csv_run::{detect as detect_csv, drop_repeated_runs};
+pub(super) use self::csv_run::{detect as detect_csv, drop_repeated_runs, missing_column};
 use super::sqlite::Database;
 use crate::error::{Error, Result};
 use crate::trace::{Name, Names, Oddity, ProcessTrace};

@@ -60,8 +60,17 @@ pub(crate) fn detect(file: &CsvFile) -> Result<Option<Detected>> {
             "holds streaming (SPM) counters, which rocvet does not read".into(),
         )));
     }
-    let kind = SIGNATURES.iter().find(|(_, columns)| file.has_all(columns));
+    // Counter rows repeat their dispatch, and must not pass for a kernel trace.
+    let has_counters = file.column(&["Counter_Name", "Counter_Value"]).is_some();
+    let kind = SIGNATURES
+        .iter()
+        .find(|(kind, columns)| file.has_all(columns) && has_counters == (*kind == Kind::Counters));
     Ok(kind.map(|(kind, _)| Detected::CsvPart(Part { file: file.clone(), kind: *kind })))
+}
+
+/// The one column that keeps a file from being recognized.
+pub(crate) fn missing_column(file: &CsvFile) -> Option<&'static str> {
+    SIGNATURES.iter().find_map(|(_, columns)| file.only_missing(columns))
 }
 
 /// The prefix of a file that rocprofv3 named: `1234` in `1234_hip_api_trace.csv`.

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use self::agents::Agents;
 use self::counter_join::CounterJoin;
 use self::files::Kind;
-pub(super) use self::files::{Part, detect, is_named_like_a_part, siblings};
+pub(super) use self::files::{Part, detect, is_named_like_a_part, missing_column, siblings};
 use self::rows::{Batch, Columns};
 use super::csv::{CsvFile, Record};
 use super::renaming::Renaming;

@@ -7,7 +7,7 @@ use crate::read::counter_sums::CounterSums;
 use crate::read::csv::{At, CsvFile, Parsed, Record};
 use crate::read::vocabulary::{self, Category};
 use crate::trace::{
-    Allocation, Call, Cell, Dispatch, Marker, MemoryCopy, Name, Names, Oddities, Tables, Want,
+    Allocation, Call, Cell, Dispatch, Marker, MemoryCopy, Name, Names, Oddities, Oddity, Tables, Want,
 };
 
 /// Some rows of one process, with a dictionary of their own.
@@ -135,9 +135,16 @@ impl Columns {
                 row.int(column)?.known().map_or(u32::NULL, |size| u32::try_from(size).unwrap_or(0)),
             )
         };
+        let name = match vocabulary::kernel_name(row.text(self.kernel_name).trim()) {
+            "" => {
+                batch.oddities.note(Oddity::UnknownKernel, || row.place());
+                Name::NONE
+            }
+            name => batch.names.intern(name),
+        };
         batch.tables.dispatches.push(Dispatch {
             dispatch_id: row.int(self.dispatch)?,
-            name: batch.names.intern(vocabulary::kernel_name(row.text(self.kernel_name).trim())),
+            name,
             agent_id: agents.resolve(row, self.agent, &mut batch.oddities)?,
             queue_id: row.int(self.queue)?,
             stream_id: row.int(self.stream)?,

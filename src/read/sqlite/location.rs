@@ -16,7 +16,7 @@ use crate::read::stream::{self, Packing};
 use crate::units::grouped;
 
 pub(crate) const MAGIC: &[u8] = b"SQLite format 3\0";
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_PATIENCE: Duration = Duration::from_millis(750);
 
 /// The fields of a database's first 100 bytes that decide how it can be read.
 #[derive(PartialEq, Eq)]
@@ -104,7 +104,7 @@ impl Location {
         if sidecar(&location.readable, "-wal").is_some() {
             location.replay("-wal")?;
         } else if sidecar(&location.readable, "-journal").is_some() {
-            if location.needs_rollback() {
+            if location.needs_rollback()? {
                 location.replay("-journal")?;
                 location.recovered = true;
             }
@@ -131,11 +131,12 @@ impl Location {
         Ok(())
     }
 
-    fn needs_rollback(&self) -> bool {
-        let error = self.try_connect().err();
-        error.as_ref().and_then(rusqlite::Error::sqlite_error).is_some_and(|error| {
+    fn needs_rollback(&self) -> Result<bool> {
+        let Err(error) = self.try_connect() else { return Ok(false) };
+        let is_hot = error.sqlite_error().is_some_and(|error| {
             error.extended_code.get() == ffi::SQLITE_READONLY_ROLLBACK || error.code == ErrorCode::CannotOpen
-        })
+        });
+        if is_hot { Ok(true) } else { Err(self.explain(error)) }
     }
 
     /// Copies the database with its log or journal, and lets SQLite settle the copy.
@@ -166,6 +167,9 @@ impl Location {
         Connection::open(&copy)
             .and_then(|connection| connection.query_row("PRAGMA journal_mode = DELETE", [], |_| Ok(())))
             .map_err(|error| self.explain(error))?;
+        if copy.metadata().is_ok_and(|file| file.len() == 0) {
+            return Err(Error::file(&self.path, "holds only an unfinished write: its writer was killed"));
+        }
         (self.readable, self.immutable, self._copy) = (copy, false, Some(directory));
         Ok(())
     }
