@@ -8,3 +8,4 @@ pub(crate) mod intervals;
 pub(crate) mod launches;
 mod sketch;
 pub(crate) mod summary;
+pub(crate) mod unified_memory;

@@ -2,6 +2,7 @@
 
 use super::capture;
 use super::definition::Builtin;
+use super::unified_memory;
 
 #[rustfmt::skip]
 pub(crate) const BUILTINS: &[&Builtin] = &[
@@ -13,6 +14,13 @@ pub(crate) const BUILTINS: &[&Builtin] = &[
     // Counters.
 
     // Unified memory.
+    &unified_memory::addresses::BUILTIN,
+    &unified_memory::agents::BUILTIN,
+    &unified_memory::dropped::BUILTIN,
+    &unified_memory::present::BUILTIN,
+    &unified_memory::limits::FAULTS,
+    &unified_memory::limits::MIGRATED_BYTES,
+    &unified_memory::limits::THRASHING,
 
     // SQL.
 ];

@@ -9,6 +9,7 @@ mod plan;
 mod report;
 pub(crate) mod rules;
 mod run;
+pub(crate) mod unified_memory;
 
 pub use self::finding::Status;
 pub use self::report::{Outcome, Report, Verdict};

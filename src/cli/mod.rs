@@ -10,7 +10,9 @@ mod sqtt;
 mod sqtt_decode;
 mod stderr;
 mod summary;
+mod unified_memory;
 mod validate_rocpd;
+mod validate_unified_memory;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -74,10 +76,14 @@ enum Command {
     Check(check::Arguments),
     /// Show hardware counters, the metrics that follow from them, and sampled series
     Counters(Box<counters::Arguments>),
+    /// Report page faults, migrations and thrashing of unified memory
+    UnifiedMemory(unified_memory::Arguments),
     /// Inspect and check SQTT instrumentation, and decode its markers
     Sqtt(Box<sqtt::Arguments>),
     /// Apply AMD's JSON rules to a database, in place of validate-rocpd.py
     ValidateRocpd(validate_rocpd::Arguments),
+    /// Validate a unified-memory report, in place of validate-unified-memory.py
+    ValidateUnifiedMemory(validate_unified_memory::Arguments),
     /// Print a shell's completion script
     Completions(manual::Completions),
     /// Print the man page
@@ -93,8 +99,10 @@ fn dispatch(command: &Command) -> Result<Exit> {
         Command::Gaps(arguments) => gaps::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Counters(arguments) => counters::run(arguments),
+        Command::UnifiedMemory(arguments) => unified_memory::run(arguments),
         Command::Sqtt(arguments) => sqtt::run(arguments),
         Command::ValidateRocpd(arguments) => validate_rocpd::run(arguments),
+        Command::ValidateUnifiedMemory(arguments) => validate_unified_memory::run(arguments),
         Command::Completions(arguments) => manual::completions(arguments),
         Command::Man(arguments) => manual::man(arguments),
         Command::RuleIds(arguments) => rule_ids::run(arguments),

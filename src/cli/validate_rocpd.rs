@@ -16,8 +16,8 @@ use crate::units::Nanos;
 const NAME: &str = "validate-rocpd";
 // The script's exit codes, two of them from sysexits.h.
 const GENERAL_ERROR: Exit = Exit(1);
-const EX_USAGE: Exit = Exit(64);
-const EX_DATAERR: Exit = Exit(65);
+pub(super) const EX_USAGE: Exit = Exit(64);
+pub(super) const EX_DATAERR: Exit = Exit(65);
 
 #[derive(Args)]
 #[command(
@@ -117,6 +117,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
             (validation.text, exit)
         }
     };
+    finish(&text, exit)
+}
+
+/// Prints all to stdout, as AMD's scripts do. A closed pipe keeps the verdict.
+pub(super) fn finish(text: &str, exit: Exit) -> Result<Exit> {
     match write_to(None, &[], |out| out.write_all(text.as_bytes()).map_err(Error::writing)) {
         Err(error) if !error.is_closed_pipe() => Err(error),
         _ => Ok(exit),

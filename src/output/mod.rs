@@ -11,6 +11,8 @@ mod markdown;
 pub(crate) mod shorten;
 mod summary;
 mod terminal;
+mod unified_memory;
+pub(crate) mod unified_memory_amd;
 
 use std::io::{self, Write};
 

@@ -9,3 +9,4 @@ mod reading;
 mod sqtt;
 mod summary;
 mod support;
+mod unified_memory;
