@@ -1,15 +1,37 @@
 //! Every built-in check, in the order of reports.
 
-use super::capture;
 use super::definition::Builtin;
-use super::unified_memory;
+use super::{capture, unified_memory, workload};
 
 #[rustfmt::skip]
 pub(crate) const BUILTINS: &[&Builtin] = &[
     // The capture itself.
     &capture::has_records::BUILTIN,
+    &capture::complete::BUILTIN,
+    &capture::references::BUILTIN,
+    &capture::dispatch_ids::BUILTIN,
+    &capture::valid_ids::BUILTIN,
+    &capture::positive_shapes::BUILTIN,
+    &capture::timestamps::BUILTIN,
+    &capture::duplicates::BUILTIN,
+    &capture::queue_overlap::BUILTIN,
+    &capture::lost_dispatches::BUILTIN,
+    &capture::launch_links::BUILTIN,
+    &capture::launch_order::BUILTIN,
+    &capture::copy_directions::BUILTIN,
+    &capture::sizes::BUILTIN,
+    &capture::sampled_values::BUILTIN,
+    &capture::secrets::BUILTIN,
+    &capture::reader_notes::BUILTIN,
 
     // A workload's expectations.
+    &workload::dispatch_count::BUILTIN,
+    &workload::launch_shape::BUILTIN,
+    &workload::rank_count::BUILTIN,
+    &workload::idleness::IDLE_SHARE,
+    &workload::idleness::GAP_COUNT,
+    &workload::graph_bubbles::BUILTIN,
+    &workload::stream_ids::BUILTIN,
 
     // Counters.
 

@@ -1,18 +1,21 @@
 //! What a check is. A new one is a file with a [`Builtin`], and a line in `builtins.rs`.
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
+use super::capture::queues::{Queue, queues};
 use super::finding::Finding;
+use super::report::Whose;
 use super::rules::Entry;
 use crate::analysis::launches::Launches;
 use crate::error::{Error, Result};
 use crate::output::shorten::shorten;
 use crate::read::Trace;
-use crate::trace::{ByName, ProcessTrace, Want};
+use crate::trace::{ByName, Column, Name, ProcessTrace, Want};
 
 /// A check that rule files can `use`.
 pub(crate) struct Builtin {
@@ -35,7 +38,14 @@ pub(crate) struct Subject<'a> {
     pub capture: &'a Trace,
     pub trace: &'a ProcessTrace,
     pub(super) kernels: Option<ByName<bool>>,
-    pub(super) launches: &'a OnceLock<Launches>,
+    pub(super) indexes: &'a Indexes,
+}
+
+/// What is built at most once for all the checks of a process.
+#[derive(Default)]
+pub(super) struct Indexes {
+    launches: OnceLock<Launches>,
+    queues: OnceLock<Vec<Queue>>,
 }
 
 impl std::ops::Deref for Subject<'_> {
@@ -65,7 +75,34 @@ impl Subject<'_> {
 
     /// Built once for all checks. Want [`Launches::want`].
     pub fn launches(&self) -> &Launches {
-        self.launches.get_or_init(|| Launches::new(&self.trace.calls))
+        self.indexes.launches.get_or_init(|| Launches::new(&self.trace.calls))
+    }
+
+    /// Built once for all checks. Want `queues::want`.
+    pub(super) fn queues(&self) -> &[Queue] {
+        self.indexes.queues.get_or_init(|| queues(&self.trace.dispatches))
+    }
+
+    /// The dispatches, calls, markers, copies and allocations that were read.
+    pub fn timed_records(&self) -> usize {
+        self.dispatches.len()
+            + self.calls.len()
+            + self.markers.len()
+            + self.copies.len()
+            + self.allocations.len()
+    }
+
+    /// For a check that found no dispatch to judge.
+    pub fn no_dispatches(&self) -> Finding {
+        Finding::skip(match self.dispatches.is_empty() {
+            true => "there is no dispatch",
+            false => "no dispatch matches the kernel pattern",
+        })
+    }
+
+    /// `call row 17 (hipMalloc)`.
+    pub fn describe(&self, noun: &str, names: &Column<Name>, row: usize) -> String {
+        format!("{noun} row {} ({})", row + 1, shorten(self.trace.names.text(names.at(row)), 48))
     }
 
     /// `dispatch 17 (gemm)`. Want the dispatches' `dispatch_id` and `name`.
@@ -96,6 +133,14 @@ pub(crate) trait Check: Send + Sync {
     fn want(&self) -> Want;
 
     fn judge(&self, subject: &Subject) -> Result<Finding>;
+
+    /// Lets the finding about one process depend on the other processes.
+    fn reconsider(&self, _findings: &mut [(&Whose, Finding)]) {}
+
+    /// The files that its settings name, which no output may replace.
+    fn files(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     fn scopes(&self) -> Scopes {
         Scopes::Process

@@ -119,3 +119,9 @@ impl Offenders {
         self.examples.truncate(MOST_EXAMPLES);
     }
 }
+
+/// Keeps the few examples of the largest size, largest first.
+pub(super) fn keep_largest<T>(examples: &mut Vec<(i64, T)>) {
+    examples.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
+    examples.truncate(MOST_EXAMPLES);
+}

@@ -4,12 +4,16 @@ pub(crate) mod amd;
 mod builtins;
 mod capture;
 mod definition;
+mod faults;
 mod finding;
+pub(crate) mod listing;
 mod plan;
 mod report;
 pub(crate) mod rules;
 mod run;
+pub(crate) mod select;
 pub(crate) mod unified_memory;
+mod workload;
 
 pub use self::finding::Status;
 pub use self::report::{Outcome, Report, Verdict};

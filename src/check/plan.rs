@@ -46,6 +46,8 @@ pub(crate) struct Rule<C = Box<dyn Check>> {
     pub severity: Option<Severity>,
     /// The user asked for it, so having nothing to judge is inconclusive.
     pub required: bool,
+    /// It is about dispatches, which a launcher is not expected to have.
+    pub on_dispatches: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -98,7 +100,7 @@ impl Family for Box<dyn Check> {
 
 impl<C> Rule<C> {
     pub fn plain(id: String, check: C, required: bool) -> Self {
-        Self { id, check, kernel: None, pooled: false, severity: None, required }
+        Self { id, check, kernel: None, pooled: false, severity: None, required, on_dispatches: false }
     }
 
     pub fn with_severity(&self, mut finding: Finding) -> Finding {
@@ -137,6 +139,7 @@ impl Rule {
             pooled,
             severity: entry.get("severity")?,
             required: entry.is_from_file(),
+            on_dispatches: builtin.on_dispatches,
         })
     }
 }
@@ -158,6 +161,11 @@ fn builtin_of(entry: &Entry) -> Result<&'static Builtin> {
 impl Plan {
     pub fn new(options: &Options) -> Result<Self> {
         Self::of(options)
+    }
+
+    /// The files that the rules' settings name.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.rules.iter().flat_map(|rule| rule.check.files()).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::finding::{Finding, Status};
-use crate::trace::Process;
+use crate::trace::ProcessTrace;
 use crate::units::{counted, listed};
 
 /// Whether the capture can be trusted and meets its rules.
@@ -27,16 +27,40 @@ pub(crate) struct Whose {
     pub rank: u32,
     pub label: String,
     pub file: String,
+    recorded_rank: Option<u32>,
+    has_dispatches: bool,
+    loaded_kernels: bool,
 }
 
-impl From<&Process> for Whose {
-    fn from(process: &Process) -> Self {
+impl From<&ProcessTrace> for Whose {
+    fn from(trace: &ProcessTrace) -> Self {
+        let process = &trace.process;
         Self {
             process_id: process.process_id,
             rank: process.rank,
             label: process.label(),
             file: process.path.display().to_string(),
+            recorded_rank: process.recorded_rank,
+            has_dispatches: !trace.dispatches.is_empty(),
+            loaded_kernels: process.loaded_kernels,
         }
+    }
+}
+
+impl Whose {
+    /// Whether others did the GPU work, and nothing shows that this process was meant to. A rank's
+    /// helpers inherit its number.
+    pub(super) fn is_host_only_among(&self, everyone: &[&Self]) -> bool {
+        let is_covered = |other: &&Self| {
+            other.has_dispatches && self.recorded_rank.is_none_or(|rank| other.recorded_rank == Some(rank))
+        };
+        !self.has_dispatches && !self.loaded_kernels && everyone.iter().any(is_covered)
+    }
+
+    /// Whether it is host-only and the job numbered its ranks, so that it surely is not one of them.
+    pub(super) fn is_no_rank_among(&self, everyone: &[&Self]) -> bool {
+        self.is_host_only_among(everyone)
+            && everyone.iter().all(|other| !other.has_dispatches || other.recorded_rank.is_some())
     }
 }
 
@@ -175,6 +199,13 @@ impl Report {
             Verdict::Pass
         };
         Self { verdict, checks }
+    }
+
+    /// The first check that keeps the verdict from being a pass.
+    pub(crate) fn culprit(&self) -> Option<&Outcome> {
+        let first = |is_it: fn(&Outcome) -> bool| self.checks.iter().find(|check| is_it(check));
+        first(|check| check.status == Status::Fail)
+            .or_else(|| first(|check| check.required && check.status == Status::Skip))
     }
 
     /// `FAIL: 1 check failed, 2 warned, 9 passed`.

@@ -108,6 +108,20 @@ impl Entry {
         self.keys.get(key).map(parse).transpose()
     }
 
+    /// A whole number that is not negative.
+    pub fn count(&self, key: &str) -> Result<Option<u64>> {
+        let whole = |value: Value| {
+            let count = value.as_integer().and_then(|count| u64::try_from(count).ok());
+            count.ok_or_else(|| {
+                self.key_error(
+                    key,
+                    format!("{value} is not a count; write a whole number from 0, without quotes"),
+                )
+            })
+        };
+        self.get(key)?.map(whole).transpose()
+    }
+
     pub fn regex(&self, key: &str) -> Result<Option<regex::Regex>> {
         let compile = |pattern: String| {
             regex::Regex::new(&pattern).map_err(|error| {

@@ -1,10 +1,8 @@
 //! Runs a plan: every check on every process, in one reading of the capture.
 
-use std::sync::OnceLock;
-
 use serde::{Deserialize, Serialize};
 
-use super::definition::{Evidence, Subject};
+use super::definition::{Evidence, Indexes, Subject};
 use super::finding::Finding;
 use super::plan::{Plan, Rule};
 use super::report::{Outcome, Report, Whose};
@@ -12,6 +10,7 @@ use crate::error::Result;
 use crate::parallel;
 use crate::read::{Fold, Trace, Warnings};
 use crate::trace::{Dispatches, ProcessTrace, Want};
+use crate::units::counted;
 
 #[derive(Serialize, Deserialize)]
 enum Contribution {
@@ -38,18 +37,32 @@ impl Fold for Checking<'_> {
     }
 
     fn finish(&self, (): (), trace: ProcessTrace) -> Result<Partial> {
-        let launches = OnceLock::new();
+        let indexes = Indexes::default();
         let contribute = |rule: &Rule| {
             let kernels =
                 rule.kernel.as_ref().map(|pattern| trace.names.classify(|name| pattern.is_match(name)));
-            let subject = Subject { capture: self.capture, trace: &trace, kernels, launches: &launches };
+            let subject = Subject { capture: self.capture, trace: &trace, kernels, indexes: &indexes };
             Ok(match rule.pooled {
                 true => Contribution::Evidence(rule.check.gather(&subject)?),
                 false => Contribution::Finding(Box::new(rule.check.judge(&subject)?)),
             })
         };
-        Ok(Partial(Whose::from(&trace.process), parallel::map(self.plan.rules.iter(), contribute)?))
+        Ok(Partial(Whose::from(&trace), parallel::map(self.plan.rules.iter(), contribute)?))
     }
+}
+
+fn outcome_of_processes(rule: &Rule, mut findings: Vec<(&Whose, Finding)>) -> Outcome {
+    rule.check.reconsider(&mut findings);
+    let everyone: Vec<&Whose> = findings.iter().map(|(whose, _)| *whose).collect();
+    let (launchers, ranks): (Vec<_>, Vec<_>) = findings
+        .into_iter()
+        .map(|(whose, finding)| (whose, rule.with_severity(finding)))
+        .partition(|(whose, _)| rule.required && rule.on_dispatches && whose.is_no_rank_among(&everyone));
+    let mut outcome = Outcome::of_processes(&rule.id, rule.required, ranks);
+    if !launchers.is_empty() {
+        outcome.message += &format!(" ({} left out)", counted(launchers.len(), "host-only process"));
+    }
+    outcome
 }
 
 impl Plan {
@@ -65,7 +78,7 @@ impl Plan {
             let (mut findings, mut evidence) = (Vec::new(), Vec::new());
             for (whose, contribution) in processes.iter().zip(contributions) {
                 match contribution {
-                    Contribution::Finding(finding) => findings.push((whose, rule.with_severity(*finding))),
+                    Contribution::Finding(finding) => findings.push((whose, *finding)),
                     Contribution::Evidence(facts) => evidence.push(facts),
                 }
             }
@@ -75,7 +88,7 @@ impl Plan {
                     rule.required,
                     rule.with_severity(rule.check.judge_all(evidence, capture)?),
                 ),
-                false => Outcome::of_processes(&rule.id, rule.required, findings),
+                false => outcome_of_processes(rule, findings),
             })
         };
         let outcomes = self.rules.iter().zip(by_rule).map(outcome).collect::<Result<_>>()?;

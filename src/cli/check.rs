@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 
 use super::Exit;
 use super::args::{OutputArgs, TraceArgs};
+use crate::check::listing::Listing;
 use crate::check::{Options, Plan, Report};
 use crate::error::Result;
 use crate::output::{Format, junit};
@@ -13,8 +14,13 @@ use crate::output::{Format, junit};
 #[derive(Args)]
 #[command(after_help = "Examples:
   rocvet check out/
-  rocvet check out/ --rules graph-bubbles.toml --format junit --output report.xml")]
+  rocvet check out/ --rules graph-bubbles.toml --format junit --output report.xml
+  rocvet check --list")]
 pub(super) struct Arguments {
+    /// Explain every check and its settings
+    #[arg(long, conflicts_with_all = ["paths", "rules", "only", "skip"])]
+    list: bool,
+
     #[command(flatten)]
     rules: RuleArgs,
     #[command(flatten)]
@@ -107,10 +113,17 @@ impl ReportArgs {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
-    let plan = Plan::new(&arguments.rules.options())?;
+    if arguments.list {
+        arguments.output.plain().print(&Listing::of_builtins(), &[], &[], None)?;
+        return Ok(Exit::DONE);
+    }
+    let rules = &arguments.rules;
+    let plan = Plan::new(&rules.options())?;
     let trace = arguments.trace.open()?;
     let (report, warnings) = plan.run(&trace)?;
-    let inputs = [&arguments.trace.paths, trace.files(), &arguments.rules.rules].concat();
-    // What the readers counted about rows is for the checks to judge.
-    arguments.output.print(&report, warnings.general(), &inputs)
+    let inputs = [&arguments.trace.paths, trace.files(), &rules.rules, &plan.files()].concat();
+    // The default checks judge what the readers counted. Without them it must not go unsaid.
+    let has_defaults = !rules.no_defaults && rules.only.is_empty();
+    let warnings = if has_defaults { warnings.general().to_vec() } else { warnings.sentences() };
+    arguments.output.print(&report, &warnings, &inputs)
 }

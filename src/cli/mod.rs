@@ -6,6 +6,7 @@ mod counters;
 mod gaps;
 mod manual;
 mod rule_ids;
+mod select;
 mod sqtt;
 mod sqtt_decode;
 mod stderr;
@@ -74,6 +75,8 @@ enum Command {
     Gaps(gaps::Arguments),
     /// Decide whether a capture can be trusted and meets your rules
     Check(check::Arguments),
+    /// Print the first valid database of a directory
+    Select(select::Arguments),
     /// Show hardware counters, the metrics that follow from them, and sampled series
     Counters(Box<counters::Arguments>),
     /// Report page faults, migrations and thrashing of unified memory
@@ -98,6 +101,7 @@ fn dispatch(command: &Command) -> Result<Exit> {
         Command::Summary(arguments) => summary::run(arguments),
         Command::Gaps(arguments) => gaps::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Select(arguments) => select::run(arguments),
         Command::Counters(arguments) => counters::run(arguments),
         Command::UnifiedMemory(arguments) => unified_memory::run(arguments),
         Command::Sqtt(arguments) => sqtt::run(arguments),

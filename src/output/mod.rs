@@ -1,6 +1,7 @@
 //! A result as a table, JSON, CSV, Markdown or JUnit.
 
 mod check;
+mod check_list;
 pub(crate) mod counters;
 pub(crate) mod csv;
 mod document;
@@ -8,6 +9,7 @@ pub(crate) mod file;
 mod gaps;
 pub(crate) mod junit;
 mod markdown;
+mod select;
 pub(crate) mod shorten;
 mod summary;
 mod terminal;
@@ -74,6 +76,14 @@ struct Envelope<'a, T> {
     #[serde(flatten)]
     result: &'a T,
     warnings: &'a [String],
+}
+
+/// The table format, without colour or wrapped lines, for matching against.
+pub(crate) fn unwrapped(result: &impl Printable) -> String {
+    let mut text = Vec::new();
+    // Writing to memory cannot fail.
+    _ = terminal::write(&result.document(usize::MAX), Screen { width: usize::MAX, colour: false }, &mut text);
+    String::from_utf8_lossy(&text).into_owned()
 }
 
 pub(crate) fn write(

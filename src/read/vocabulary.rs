@@ -10,6 +10,11 @@ pub(crate) fn kernel_name(name: &str) -> &str {
         .unwrap_or(name)
 }
 
+/// Whether a kernel is one that the runtime loads for copies and fills.
+pub(crate) fn is_runtime_kernel(name: &str) -> bool {
+    name.starts_with("__amd_rocclr_")
+}
+
 /// A hexadecimal or decimal address as a 64-bit pattern.
 pub(crate) fn address(text: &str) -> Option<i64> {
     let text = text.trim();

@@ -41,6 +41,7 @@ oddities! {
     CopyAgentsRepaired: "copy", "with agents that contradict the direction: the direction was taken from the name and the GPU from the stream";
     CopyWithoutGpu: "copy", "on a GPU that cannot be told, left out of busy time";
     MirroredRegion: "host region", "repeating a GPU record (a defect of early rocprofiler-systems), left out of the calls";
+    UnusedEvent: "event row", "that no record refers to (a defect of early rocprofiler-systems), ignored";
     RecordSizeAsPayload: "copy or allocation record", "giving the record's own size as the byte count (a defect of early rocprofiler-systems): sizes are withheld";
     UnknownKfdKind: "unified-memory record", "of a kind that rocvet does not know, left out";
     KfdValueMismatch: "unified-memory record", "with a counter value that contradicts the addresses or the count, which were used";

@@ -2,6 +2,7 @@
 #![allow(unused_macros)]
 
 mod amd_rules;
+mod check;
 mod corpus;
 mod gaps;
 mod output;

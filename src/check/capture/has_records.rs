@@ -1,43 +1,78 @@
-//! The capture is not empty.
+//! The capture is not empty, and no rank lost all its kernels.
 
-use crate::check::{Builtin, Check, Finding, Subject};
+use super::{KERNEL_TRACE, is_graph_launch, is_kernel_launch, was_on};
+use crate::check::report::Whose;
+use crate::check::{Builtin, Check, Finding, Status, Subject};
 use crate::error::Result;
-use crate::trace::{Allocations, Calls, Copies, Dispatches, Markers, Samples, Want};
-use crate::units::counted;
+use crate::trace::{Allocations, Calls, Copies, Dispatches, Markers, Samples, UmEvents, Want};
+use crate::units::{counted, listed};
 
 pub(crate) const BUILTIN: Builtin = Builtin {
     id: "has-records",
     is_default: true,
     on_dispatches: false,
-    about: "Fails if a process has no records, or has no dispatches although kernel tracing was on.",
+    about: "Fails if a process has no records, or has no dispatches although kernel tracing was on. Beside \
+            processes that ran kernels, one with no sign of GPU work is taken for a launcher, and only warns.",
     settings: &[],
     build: |_| Ok(Box::new(HasRecords)),
 };
+
+const LAUNCH_CALLS: &str = "launch_calls";
 
 struct HasRecords;
 
 impl Check for HasRecords {
     fn want(&self) -> Want {
         Dispatches::start_ns
-            | Calls::start_ns
+            | Calls::name
             | Markers::start_ns
             | Copies::start_ns
             | Allocations::start_ns
             | Samples::start_ns
+            | UmEvents::start_ns
     }
 
     fn judge(&self, subject: &Subject) -> Result<Finding> {
-        let records: usize = subject.tables.all().iter().map(|table| table.row_count()).sum();
-        Ok(
-            if subject.dispatches.is_empty()
-                && subject.process.trace_switches.contains("ROCPROF_KERNEL_TRACE")
+        let tables = [
+            (subject.dispatches.len(), "dispatch"),
+            (subject.calls.len(), "call"),
+            (subject.markers.len(), "marker"),
+            (subject.copies.len(), "copy"),
+            (subject.allocations.len(), "allocation"),
+            (subject.samples.len(), "sample"),
+            (subject.um_events.len(), "unified-memory event"),
+        ];
+        let held: Vec<String> =
+            tables.iter().filter(|(rows, _)| *rows > 0).map(|(rows, noun)| counted(rows, noun)).collect();
+        let failure = if subject.dispatches.is_empty() && was_on(subject, KERNEL_TRACE) {
+            Finding::fail(format!("kernel tracing was on ({KERNEL_TRACE}), but there is no dispatch")).advice(
+                "The program launched nothing in this process, or the profiler was killed while it wrote.",
+            )
+        } else if held.is_empty() {
+            Finding::fail("there are no records").advice(
+                "Ask the profiler for a trace (such as --kernel-trace), and let the program exit normally.",
+            )
+        } else {
+            return Ok(Finding::pass(listed(held, usize::MAX)));
+        };
+        let launches = subject.names.classify(|name| is_kernel_launch(name) || is_graph_launch(name));
+        let calls = subject.calls.name.stored().iter().filter(|name| launches.at(**name)).count();
+        Ok(failure.figure(LAUNCH_CALLS, calls))
+    }
+
+    /// A launcher inherits the profiler's switches, and writes a capture like any rank.
+    fn reconsider(&self, findings: &mut [(&Whose, Finding)]) {
+        let everyone: Vec<&Whose> = findings.iter().map(|(whose, _)| *whose).collect();
+        for (whose, finding) in findings.iter_mut().filter(|(_, finding)| finding.status == Status::Fail) {
+            if finding.figures.get(LAUNCH_CALLS).is_some_and(|calls| calls == 0)
+                && whose.is_host_only_among(&everyone)
             {
-                Finding::fail("kernel tracing was on, but there is no dispatch")
-            } else if records == 0 {
-                Finding::fail("there are no records")
-            } else {
-                Finding::pass(counted(records, "record"))
-            },
-        )
+                *finding =
+                    Finding::warn("no dispatch and no sign of GPU work: taken for a launcher or helper")
+                        .advice(
+                            "If it is a rank, it lost everything. A rank-count rule tells the two apart.",
+                        );
+            }
+        }
     }
 }

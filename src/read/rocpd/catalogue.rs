@@ -126,6 +126,8 @@ impl Catalogue {
             ["id", "display_name", "kernel_name", "arch_vgpr_count", "accum_vgpr_count", "sgpr_count"];
         set.for_each("info_kernel_symbol", &columns, |row| {
             let name = row.text(1).filter(|name| !name.is_empty()).or_else(|| row.text(2));
+            trace.process.loaded_kernels |=
+                name.as_ref().is_some_and(|name| !vocabulary::is_runtime_kernel(name));
             let name = name.map_or(Name::NONE, |name| trace.names.intern(vocabulary::kernel_name(&name)));
             self.kernel_positions.insert(row.int(0), self.kernels.len() as u32);
             self.kernels.push(Kernel {

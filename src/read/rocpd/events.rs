@@ -94,6 +94,22 @@ impl Events {
         Ok(events)
     }
 
+    /// Prototypes of rocprofiler-systems wrote a second, blank event for each region.
+    pub fn count_unused(&self, set: &TableSet, trace: &mut ProcessTrace) -> Result<()> {
+        if !self.loaded || set.process_key.is_some() {
+            return Ok(());
+        }
+        let mut used = IdMap::default();
+        for table in ["region", "sample", "kernel_dispatch", "memory_copy", "memory_allocate", "pmc_event"] {
+            set.for_each(table, &["event_id"], |row| _ = used.insert(row.int(0), 0_u32))?;
+        }
+        set.for_each("event", &["id"], |row| {
+            if used.get(row.int(0)).is_none() {
+                trace.oddities.note(Oddity::UnusedEvent, || format!("rocpd_event row {}", row.rowid));
+            }
+        })
+    }
+
     #[inline(always)]
     pub fn get(&self, from: &mut Referrer, column: usize) -> Event {
         let packed = if self.loaded {

@@ -90,6 +90,7 @@ impl Reader for Rocpd {
         kfd::read(&context, trace)?;
         if self.is_prototype {
             device::withhold_record_sizes(trace);
+            events.count_unused(&set, trace)?;
         }
         database.confirm_unchanged()
     }

@@ -88,6 +88,8 @@ impl Converter {
             return;
         }
         let name = symbol.formatted_kernel_name.filter(|name| !name.is_empty()).or(symbol.kernel_name);
+        trace.process.loaded_kernels |=
+            name.as_ref().is_some_and(|name| !vocabulary::is_runtime_kernel(name));
         let name = name.map_or(Name::NONE, |name| trace.names.intern(vocabulary::kernel_name(&name)));
         let registers = [symbol.arch_vgpr_count, symbol.accum_vgpr_count, symbol.sgpr_count]
             .map(|count| count.unwrap_or(u32::NULL));

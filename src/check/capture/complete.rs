@@ -1,0 +1,80 @@
+//! The profiler finished writing. rocpd has no mark for that, but its tables are written in a
+//! fixed order (calls, dispatches, counters, copies, allocations), so a kill leaves the last empty.
+
+use super::{COUNTER_COLLECTION, was_on};
+use crate::analysis::launches::Launches;
+use crate::check::faults::Faults;
+use crate::check::{Builtin, Check, Finding, Status, Subject};
+use crate::error::Result;
+use crate::trace::{Allocations, Calls, Copies, Counters, Dispatches, Markers, Oddity, Want};
+
+pub(crate) const BUILTIN: Builtin = Builtin {
+    id: "complete",
+    is_default: true,
+    on_dispatches: false,
+    about: "Fails if a file is cut off in a row, or a database was left in the middle of a write or lacks its \
+            process. Warns if counters, copies or allocations were traced and expected, but the database ends \
+            before them.",
+    settings: &[],
+    build: |_| Ok(Box::new(Complete)),
+};
+
+pub(super) const JUDGED: [Oddity; 2] = [Oddity::CutOffRow, Oddity::RecoveredJournal];
+
+const ADVICE: &str = "The profiler was killed, the disk filled, or the file was copied while it was written.";
+
+struct Complete;
+
+/// Whether there are copy calls, of which none ran as a kernel.
+fn awaits_copies(subject: &Subject) -> bool {
+    let is_copy = subject.names.classify(|name| name.starts_with("hipMemcpy"));
+    let by_copy_call =
+        |id: &i64| subject.launches().launcher(*id).is_some_and(|row| is_copy.at(subject.calls.name.at(row)));
+    subject.calls.name.stored().iter().any(|name| is_copy.at(*name))
+        && !subject.dispatches.correlation_id.stored().iter().any(by_copy_call)
+}
+
+/// The first table that should have rows, where it and all later ones are empty.
+fn missing_tail(subject: &Subject) -> Option<(&'static str, &'static str)> {
+    const COPY_TRACE: &str = "ROCPROF_MEMORY_COPY_TRACE";
+    const ALLOCATION_TRACE: &str = "ROCPROF_MEMORY_ALLOCATION_TRACE";
+    if subject.dispatches.is_empty() || !subject.allocations.is_empty() {
+        return None;
+    }
+    let no_copies = subject.copies.is_empty();
+    let no_counters = subject.counters.is_empty() && subject.oddities.get(Oddity::StreamingCounter).is_none();
+    if no_copies && no_counters && was_on(subject, COUNTER_COLLECTION) {
+        Some((COUNTER_COLLECTION, "counter values"))
+    } else if no_copies && was_on(subject, COPY_TRACE) && awaits_copies(subject) {
+        Some((COPY_TRACE, "copies"))
+    } else {
+        was_on(subject, ALLOCATION_TRACE).then_some((ALLOCATION_TRACE, "allocations"))
+    }
+}
+
+impl Check for Complete {
+    /// Some column of every table, so that every file of a CSV run is read to its end.
+    fn want(&self) -> Want {
+        let calls = Launches::want() | Calls::name | Markers::name;
+        calls | Dispatches::correlation_id | Counters::dispatch_row | Copies::name | Allocations::name
+    }
+
+    fn judge(&self, subject: &Subject) -> Result<Finding> {
+        let mut faults = Faults::default();
+        for oddity in JUDGED {
+            faults.oddity(Status::Fail, subject, oddity, ADVICE);
+        }
+        if subject.process.format == "rocpd" && subject.process.pid.is_none() {
+            faults.add(
+                Finding::fail("the database is unfinished: it does not list its process").advice(ADVICE),
+            );
+        }
+        if let Some((switch, records)) = missing_tail(subject) {
+            faults.add(
+                Finding::warn(format!("the database may be unfinished: {switch} was on, but it has no {records}"))
+                    .advice("They are written last, so a kill loses them first. A filter or a collection period can also leave none."),
+            );
+        }
+        Ok(faults.or(Finding::pass("no sign of an unfinished write")))
+    }
+}

@@ -1,0 +1,101 @@
+//! No kernel or copy starts before the call that asked for it.
+
+use super::{is_from_sdk, skip_if_rounded};
+use crate::analysis::launches::Launches;
+use crate::check::faults::Faults;
+use crate::check::{Builtin, Check, Finding, Offenders, Status, Subject};
+use crate::error::Result;
+use crate::trace::{Calls, Copies, Dispatches, Interval, Want};
+use crate::units::{Nanos, counted};
+
+pub(crate) const BUILTIN: Builtin = Builtin {
+    id: "launch-order",
+    is_default: true,
+    on_dispatches: true,
+    about: "Fails if a kernel or copy starts before the call that launched it. Within the tolerance, that is \
+            jitter between the host's clock and the GPU's, and warns.",
+    settings: &[(
+        "tolerance",
+        "the clock jitter to allow (default \"1us\"; \"1ms\" for the formats before rocprofv3, whose tools do \
+         not align the clocks)",
+    )],
+    build: |entry| Ok(Box::new(LaunchOrder { tolerance: entry.get("tolerance")? })),
+};
+
+const ALIGNED_TOLERANCE: Nanos = Nanos(1_000);
+const UNALIGNED_TOLERANCE: Nanos = Nanos(1_000_000);
+
+struct LaunchOrder {
+    tolerance: Option<Nanos>,
+}
+
+struct Scan<'a> {
+    subject: &'a Subject<'a>,
+    launches: &'a Launches,
+    tolerance: Nanos,
+    judged: u64,
+    most_early: i64,
+    jittered: Offenders,
+    early: Offenders,
+}
+
+impl Scan<'_> {
+    #[inline]
+    fn operation(&mut self, correlation_id: i64, time: Interval, describe: impl FnOnce() -> String) {
+        let calls = &self.subject.calls;
+        let Some(call) = self.launches.launcher(correlation_id) else { return };
+        self.judged += 1;
+        let lead = calls.start_ns.at(call).saturating_sub(time.start);
+        if lead > 0 {
+            self.most_early = self.most_early.max(lead);
+            let offenders = if lead > self.tolerance.0 { &mut self.early } else { &mut self.jittered };
+            let name = self.subject.names.text(calls.name.at(call));
+            offenders.add(|| format!("{} starts {} before its {name}", describe(), Nanos(lead)));
+        }
+    }
+}
+
+impl Check for LaunchOrder {
+    fn want(&self) -> Want {
+        let dispatches = Dispatches::correlation_id | Dispatches::dispatch_id | Dispatches::name;
+        Launches::want() | Calls::name | dispatches | Dispatches::times() | Copies::ALL
+    }
+
+    fn judge(&self, subject: &Subject) -> Result<Finding> {
+        if let Some(skip) = skip_if_rounded(subject) {
+            return Ok(skip);
+        }
+        let usual = if is_from_sdk(subject) { ALIGNED_TOLERANCE } else { UNALIGNED_TOLERANCE };
+        let tolerance = self.tolerance.unwrap_or(usual);
+        let (jittered, early) = Default::default();
+        let launches = subject.launches();
+        let mut scan = Scan { subject, launches, tolerance, judged: 0, most_early: 0, jittered, early };
+        let (dispatches, copies) = (&subject.dispatches, &subject.copies);
+        for (row, time) in dispatches.intervals().filter(|(row, _)| subject.includes(*row)) {
+            scan.operation(dispatches.correlation_id.at(row), time, || subject.describe_dispatch(row));
+        }
+        for (row, time) in copies.intervals().filter(|_| !subject.is_narrowed()) {
+            scan.operation(copies.correlation_id.at(row), time, || {
+                subject.describe("copy", &copies.name, row)
+            });
+        }
+        if scan.judged == 0 {
+            return Ok(Finding::skip("no kernel or copy has a recorded launch call"));
+        }
+        let mut faults = Faults::default();
+        let what = format!("starting before the launch call, by up to {}", Nanos(scan.most_early));
+        let advice = "The clocks disagree or the ids point at the wrong calls, so launch latencies and the causes \
+                      of gaps are wrong.";
+        faults.rows(Status::Fail, scan.early, "GPU operation", &what, advice);
+        let what = format!("starting at most {tolerance} before the launch call");
+        faults.rows(
+            Status::Warn,
+            scan.jittered,
+            "GPU operation",
+            &what,
+            "So little is jitter between the clocks.",
+        );
+        let healthy = format!("{}, none before its launch call", counted(scan.judged, "GPU operation"));
+        Ok(faults.or(Finding::pass(healthy).figure("most_early_ns", scan.most_early)))
+    }
+}

@@ -1,0 +1,90 @@
+//! The ids of a dispatch are ones that the profiler can have given out.
+
+use super::is_from_sdk;
+use crate::analysis::launches::is_runtime;
+use crate::check::faults::Faults;
+use crate::check::{Builtin, Check, Finding, Offenders, Status, Subject};
+use crate::error::Result;
+use crate::trace::{Calls, Cell, Column, Dispatches, Want};
+use crate::units::counted;
+
+pub(crate) const BUILTIN: Builtin = Builtin {
+    id: "valid-ids",
+    is_default: true,
+    on_dispatches: true,
+    about: "Fails if a dispatch ran on an agent that is no GPU, or its dispatch, queue, kernel or correlation \
+            id is not positive. Ids that the format lacks are not judged, and 0 is valid in the formats before \
+            rocprofv3.",
+    settings: &[],
+    build: |_| Ok(Box::new(ValidIds)),
+};
+
+const ADVICE: &str = "The profiler left these fields unset, or the file was edited.";
+
+struct ValidIds;
+
+/// Before it recorded streams, rocprofv3 could leave the id 0 when no API was traced.
+fn may_lack_correlation(subject: &Subject) -> bool {
+    subject.process.format != "rocpd"
+        && !subject.dispatches.stream_id.is_recorded()
+        && !subject.calls.domain.stored().iter().any(|domain| is_runtime(*domain))
+}
+
+fn below(subject: &Subject, ids: &Column<i64>, lowest: i64, what: &str) -> Offenders {
+    let mut offenders = Offenders::default();
+    for (row, &id) in ids.stored().iter().enumerate() {
+        if id < lowest && !id.is_null() && subject.includes(row) {
+            offenders.add(|| format!("{} has {what} {id}", subject.describe_dispatch(row)));
+        }
+    }
+    offenders
+}
+
+fn off_gpu(subject: &Subject) -> Offenders {
+    let (mut offenders, mut last_gpu) = (Offenders::default(), u32::NULL);
+    for (row, &agent_id) in subject.dispatches.agent_id.stored().iter().enumerate() {
+        if agent_id == last_gpu || agent_id.is_null() || subject.is_gpu(agent_id) {
+            last_gpu = agent_id;
+        } else if subject.includes(row) {
+            offenders.add(|| format!("{} ran on agent {agent_id}", subject.describe_dispatch(row)));
+        }
+    }
+    offenders
+}
+
+impl Check for ValidIds {
+    fn want(&self) -> Want {
+        Dispatches::dispatch_id
+            | Dispatches::name
+            | Dispatches::agent_id
+            | Dispatches::queue_id
+            | Dispatches::stream_id
+            | Dispatches::kernel_id
+            | Dispatches::correlation_id
+            | Calls::domain
+    }
+
+    fn judge(&self, subject: &Subject) -> Result<Finding> {
+        let judged = subject.dispatch_rows().count();
+        if judged == 0 {
+            return Ok(subject.no_dispatches());
+        }
+        let (dispatches, lowest) = (&subject.dispatches, i64::from(is_from_sdk(subject)));
+        let mut faults = Faults::default();
+        for (ids, lowest, what) in [
+            (&dispatches.dispatch_id, lowest, "dispatch id"),
+            (&dispatches.queue_id, lowest, "queue id"),
+            (&dispatches.kernel_id, lowest, "kernel id"),
+            (
+                &dispatches.correlation_id,
+                if may_lack_correlation(subject) { 0 } else { lowest },
+                "correlation id",
+            ),
+        ] {
+            let offenders = below(subject, ids, lowest, what);
+            faults.rows(Status::Fail, offenders, "dispatch", &format!("with an invalid {what}"), ADVICE);
+        }
+        faults.rows(Status::Fail, off_gpu(subject), "dispatch", "on an agent that is no GPU", ADVICE);
+        Ok(faults.or(Finding::pass(format!("the ids of {} are valid", counted(judged, "dispatch")))))
+    }
+}

@@ -1,0 +1,54 @@
+//! Gathers the several things that one check can find into one [`Finding`].
+
+use super::finding::{Finding, MOST_EXAMPLES, Offenders, Status};
+use crate::trace::{Oddity, ProcessTrace};
+use crate::units::counted;
+
+#[derive(Default)]
+pub(super) struct Faults {
+    found: Vec<Finding>,
+    rows: u64,
+}
+
+impl Faults {
+    pub fn add(&mut self, finding: Finding) {
+        self.found.push(finding);
+    }
+
+    /// `3 dispatches` + `what`, if there are any.
+    pub fn rows(&mut self, status: Status, offenders: Offenders, noun: &str, what: &str, advice: &str) {
+        if offenders.count > 0 {
+            self.rows += offenders.count;
+            let message = format!("{} {what}", counted(offenders.count, noun));
+            self.add(Finding::new(status, message).examples(offenders.examples).advice(advice));
+        }
+    }
+
+    /// What the reader counted for this reason, if anything.
+    pub fn oddity(&mut self, status: Status, trace: &ProcessTrace, oddity: Oddity, advice: &str) {
+        if let Some(tally) = trace.oddities.get(oddity) {
+            self.rows += tally.count;
+            let finding = Finding::new(status, oddity.describe(tally.count));
+            self.add(finding.examples([format!("first: {}", tally.first)]).advice(advice));
+        }
+    }
+
+    /// All faults, worst first, or `healthy` if there is none.
+    pub fn or(mut self, healthy: Finding) -> Finding {
+        self.found.sort_by_key(|finding| std::cmp::Reverse(finding.status));
+        let examples_each = (MOST_EXAMPLES / self.found.len().max(1)).max(1);
+        let mut found = self.found.into_iter();
+        let Some(mut all) = found.next() else { return healthy };
+        all.examples.truncate(examples_each);
+        for finding in found {
+            all.message = format!("{}; {}", all.message, finding.message);
+            all.examples.extend(finding.examples.into_iter().take(examples_each));
+            all.advice = match (all.advice, finding.advice) {
+                (Some(first), Some(more)) if !first.contains(&more) => Some(format!("{first} {more}")),
+                (first, more) => first.or(more),
+            };
+        }
+        all.figures.extend(healthy.figures);
+        if self.rows > 0 { all.figure("offenders", self.rows) } else { all }
+    }
+}
