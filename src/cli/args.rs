@@ -14,7 +14,7 @@ use crate::read::{Role, Trace};
 /// How many rows of a table people see, unless they give `--top`.
 pub(super) const DEFAULT_ROWS: usize = 15;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(super) struct TraceArgs {
     /// Capture files, or directories of them
     #[arg(value_name = "TRACE", required = true)]

@@ -70,7 +70,7 @@ fn architecture(name: &str) -> Result<String, String> {
 
 /// In `--plan out/`, what follows the flag is a capture.
 fn make_plan(list: &str, arguments: &Arguments) -> Result<(CounterPlan, Vec<PathBuf>)> {
-    let mut trace = TraceArgs { paths: arguments.trace.paths.clone(), rank: arguments.trace.rank.clone() };
+    let mut trace = arguments.trace.clone();
     let names = list.split([',', ';']).filter(|name| !name.trim().is_empty());
     let mut models: Vec<plan::Model> = match names.map(|name| Ok((architecture(name)?, None))).collect() {
         Ok(models) => models,
