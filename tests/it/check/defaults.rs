@@ -270,8 +270,17 @@ fn what_no_other_check_claims_warns() {
 #[test]
 fn the_defects_of_early_rocprofiler_systems_fail() {
     let directory = scratch();
-    let run = changed(|run| _ = run.copy(rocvet_synth::Direction::HostToDevice, 1 << 20, at(50), at(51)));
+    let run = changed(|run| {
+        run.region("rocm_kernel_dispatch", "gemm", at(0) + 5_000, at(0) + 9_000);
+        run.copy(rocvet_synth::Direction::HostToDevice, 96, at(50), at(51));
+        run.copies[0].bytes = 96;
+    });
     let path = Rocpd::early_systems().write(&run, directory.path()).unwrap();
-    expect(check_path(&path), "duplicates", "fail", "repeating a GPU record");
+    // A prototype has no uuid tag. The allocation's event stays behind, unused.
+    let sql = "DELETE FROM rocpd_metadata_{} WHERE tag = 'uuid'; DELETE FROM rocpd_memory_allocate_{}";
+    let database = rusqlite::Connection::open(&path).unwrap();
+    database.execute_batch(&sql.replace("{}", &run.guid.replace('-', ""))).unwrap();
+    expect(check_path(&path), "duplicates", "fail", "1 host region repeating a GPU record");
+    expect(check_path(&path), "duplicates", "fail", "1 event row that no record refers to");
     expect(check_path(&path), "sizes", "fail", "the record's own size");
 }

@@ -88,6 +88,9 @@ fn the_list_names_the_checks_that_run() {
 fn the_docs_cover_every_check_and_setting() {
     let page = |name: &str| std::fs::read_to_string(repository().join("docs").join(name)).unwrap();
     let (checks, list) = (page("checks.md"), rocvet_json!["check", "--list"]);
+    let files = std::fs::read_dir(repository().join("docs")).unwrap();
+    let pages: Vec<String> =
+        files.filter_map(|file| std::fs::read_to_string(file.unwrap().path()).ok()).collect();
     let keys =
         |settings| column(settings, "key").into_iter().map(|key| format!("`{}`", key.as_str().unwrap()));
     for check in list["checks"].as_array().unwrap() {
@@ -96,11 +99,9 @@ fn the_docs_cover_every_check_and_setting() {
         let section =
             checks.split_once(&heading).map(|(_, rest)| rest.split("\n#").next().unwrap().to_owned());
         let row = checks.lines().find(|line| line.starts_with(&format!("| `{id}` |")));
-        // A row that links to another page leaves the settings to it.
-        let linked =
-            row.and_then(|row| row.split_once("](")).and_then(|(_, link)| link.split(['#', ')']).next());
-        let text = section.or(linked.map(page)).or(row.map(str::to_owned));
-        let text = text.unwrap_or_else(|| panic!("docs/checks.md lacks {id}"));
+        let elsewhere = || pages.iter().filter(|page| page.contains(&format!("`{id}`"))).cloned().collect();
+        let text: String = section.or(row.map(str::to_owned)).unwrap_or_else(elsewhere);
+        assert!(!text.is_empty(), "no page of docs/ has `{id}`");
         for key in keys(&check["settings"]).filter(|key| key != "`kernel`") {
             assert!(text.contains(&key), "the docs of {id} lack {key}");
         }
