@@ -48,6 +48,12 @@ impl FromStr for Nanos {
     }
 }
 
+impl From<Nanos> for std::time::Duration {
+    fn from(Nanos(time): Nanos) -> Self {
+        Self::from_nanos(time.unsigned_abs())
+    }
+}
+
 impl FromStr for Bytes {
     type Err = String;
 

@@ -45,4 +45,5 @@ pub(crate) const BUILTINS: &[&Builtin] = &[
     &unified_memory::limits::THRASHING,
 
     // SQL.
+    &super::sql::BUILTIN,
 ];

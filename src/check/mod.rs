@@ -12,6 +12,7 @@ mod report;
 pub(crate) mod rules;
 mod run;
 pub(crate) mod select;
+mod sql;
 pub(crate) mod unified_memory;
 mod workload;
 

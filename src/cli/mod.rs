@@ -5,6 +5,7 @@ mod check;
 mod counters;
 mod gaps;
 mod manual;
+mod query;
 mod rule_ids;
 mod select;
 mod sqtt;
@@ -81,6 +82,8 @@ enum Command {
     Counters(Box<counters::Arguments>),
     /// Report page faults, migrations and thrashing of unified memory
     UnifiedMemory(unified_memory::Arguments),
+    /// Ask anything in SQL, or run a named query
+    Query(Box<query::Arguments>),
     /// Inspect and check SQTT instrumentation, and decode its markers
     Sqtt(Box<sqtt::Arguments>),
     /// Apply AMD's JSON rules to a database, in place of validate-rocpd.py
@@ -104,6 +107,7 @@ fn dispatch(command: &Command) -> Result<Exit> {
         Command::Select(arguments) => select::run(arguments),
         Command::Counters(arguments) => counters::run(arguments),
         Command::UnifiedMemory(arguments) => unified_memory::run(arguments),
+        Command::Query(arguments) => query::run(arguments),
         Command::Sqtt(arguments) => sqtt::run(arguments),
         Command::ValidateRocpd(arguments) => validate_rocpd::run(arguments),
         Command::ValidateUnifiedMemory(arguments) => validate_unified_memory::run(arguments),

@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use clap::Args;
 
@@ -75,7 +74,7 @@ impl AmdArgs {
         Settings {
             available_metrics: self.available_metrics.clone(),
             skipped_categories: self.gpu_category_to_skip.clone(),
-            time_limit: self.time_limit.map(|Nanos(limit)| Duration::from_nanos(limit.unsigned_abs())),
+            time_limit: self.time_limit.map(Into::into),
         }
     }
 }

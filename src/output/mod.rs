@@ -9,6 +9,7 @@ pub(crate) mod file;
 mod gaps;
 pub(crate) mod junit;
 mod markdown;
+pub(crate) mod query;
 mod select;
 pub(crate) mod shorten;
 mod summary;

@@ -18,15 +18,40 @@ pub(crate) enum Cause {
 pub(crate) struct Fault {
     pub cause: Cause,
     pub message: String,
+    /// Continues the message: `; did you mean …`.
+    pub advice: String,
     /// The byte of the statement at which SQLite gave up.
     pub offset: Option<usize>,
 }
+
+/// How much of a long line is shown on each side of an error.
+const CONTEXT_CHARACTERS: usize = 60;
 
 pub(super) const READ_ONLY: &str = "not authorized: SQL may only read, and cannot attach or write files";
 
 impl Fault {
     pub(super) fn new(message: impl Into<String>) -> Self {
-        Self { cause: Cause::Statement, message: message.into(), offset: None }
+        Self { cause: Cause::Statement, message: message.into(), advice: String::new(), offset: None }
+    }
+
+    pub fn lacks_table(&self) -> bool {
+        self.message.starts_with("no such table")
+    }
+
+    /// The message, with the line of the statement and a mark under the place.
+    pub fn explain(&self, sql: &str) -> String {
+        let Self { message, advice, .. } = self;
+        let Some((before, after)) = self.offset.and_then(|offset| sql.split_at_checked(offset)) else {
+            return format!("{message}{advice}");
+        };
+        let plain = |c: char| if c.is_control() { ' ' } else { c };
+        let left: Vec<char> = before.rsplit('\n').next().unwrap_or_default().chars().map(plain).collect();
+        let (line, column) = (before.matches('\n').count() + 1, left.len() + 1);
+        let left = &left[left.len().saturating_sub(CONTEXT_CHARACTERS)..];
+        let right = after.lines().next().unwrap_or_default().chars().map(plain).take(CONTEXT_CHARACTERS);
+        let excerpt: String = left.iter().copied().chain(right).collect();
+        let indent = " ".repeat(left.len());
+        format!("line {line}, column {column} of the SQL: {message}{advice}\n  {excerpt}\n  {indent}^")
     }
 
     pub(super) fn time_limit(limit: Duration) -> Self {
@@ -44,6 +69,7 @@ impl From<Error> for Fault {
                 Self { offset: offset.try_into().ok(), ..Self::new(msg) }
             }
             (_, Error::MultipleStatement) => Self::new("only one statement can run at a time"),
+            (_, Error::InvalidParameterCount(..)) => Self::new("a rule's SQL cannot have parameters"),
             (_, Error::Empty) => Self::new("there is no statement"),
             (
                 Some(

@@ -1,15 +1,16 @@
 //! The SQL functions that SQLite lacks.
 
-use std::cell::RefCell;
 use std::cmp::Ordering;
+use std::sync::{Arc, Mutex};
 
 use regex::bytes::Regex;
 use rusqlite::functions::{Aggregate, Context, FunctionFlags, WindowAggregate};
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, Error, Result};
-use rustc_hash::FxHashMap;
 
 use crate::analysis::durations::quantile_position;
+use crate::parallel::lock;
+use crate::trace::{Name, Names};
 
 type Unary = fn(f64) -> f64;
 
@@ -40,13 +41,23 @@ pub(super) fn register(connection: &Connection) -> Result<()> {
     connection.create_scalar_function("pow", 2, pure, |context| {
         Ok(number(context, 0)?.zip(number(context, 1)?).map(|(x, y)| x.real().powf(y.real())))
     })?;
-    let ids = RefCell::new(FxHashMap::<Vec<u8>, i64>::default());
-    connection.create_scalar_function("name_id", 1, pure, move |context| {
-        let mut ids = ids.borrow_mut();
-        Ok(text(context.get_raw(0)).map(|name| {
-            let next = ids.len() as i64;
-            ids.get(&*name).copied().unwrap_or_else(|| *ids.entry(name.into_owned()).or_insert(next))
-        }))
+    register_dictionary(connection, pure)
+}
+
+/// `name_id(text)` and its inverse `name_of(id)` let a statement sort numbers instead of names.
+fn register_dictionary(connection: &Connection, flags: FunctionFlags) -> Result<()> {
+    let names = Arc::new(Mutex::new(Names::default()));
+    let known = names.clone();
+    connection.create_scalar_function("name_id", 1, flags, move |context| {
+        let intern = |name: &[u8]| match str::from_utf8(name) {
+            Ok(name) => lock(&names).intern(name),
+            Err(_) => lock(&names).intern(&String::from_utf8_lossy(name)),
+        };
+        Ok(text(context.get_raw(0)).map(|name| intern(&name).0))
+    })?;
+    connection.create_scalar_function("name_of", 1, flags, move |context| {
+        let (id, names) = (context.get::<Option<u32>>(0)?.map(Name), lock(&known));
+        Ok(id.filter(|id| id.index() < names.len()).map(|id| names.shared(id)))
     })
 }
 

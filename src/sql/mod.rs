@@ -1,11 +1,21 @@
-//! SQLite over a capture.
+//! SQLite over a capture: the tables, a sandbox for users' statements, and the named queries.
 
 mod fault;
 mod functions;
+mod indexes;
+pub(crate) mod library;
+pub(crate) mod parameters;
+mod query;
+pub(crate) mod run;
 mod sandbox;
+pub(crate) mod schema;
+mod store;
 pub(crate) mod tables;
+mod usage;
 
 pub(crate) use self::{
     fault::{Cause, Fault},
-    sandbox::{Environment, Sandbox, compare_numbers, default_time_limit},
+    query::{Query, only_database},
+    sandbox::{Environment, Sandbox, compare_numbers, default_time_limit, owned},
+    usage::mentioned_want,
 };

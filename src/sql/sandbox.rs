@@ -10,7 +10,7 @@ use rusqlite::limits::Limit;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, Statement};
 
-use super::fault::{Fault, READ_ONLY};
+use super::fault::{Cause, Fault, READ_ONLY};
 use super::functions;
 use crate::error::{Error, Result};
 use crate::parallel::lock;
@@ -58,7 +58,7 @@ pub(crate) fn default_time_limit(bytes: u64) -> Duration {
 pub(crate) enum Environment {
     /// It reads as NULL.
     Hidden,
-    /// It can be tested, but [`Sandbox::scalar`] does not show what comes of it.
+    /// It can be tested, but [`Sandbox::shown`] withholds what comes of it.
     Testable,
 }
 
@@ -105,27 +105,8 @@ impl Watch {
     }
 }
 
-/// The one value by which a rule judges.
-pub(crate) struct Scalar {
-    /// `None` if there was no row.
-    pub value: Option<Value>,
-    secret: bool,
-}
-
-impl Scalar {
-    /// The value for a message, unless it may be a secret.
-    pub fn shown(&self, spell: impl FnOnce(&Value) -> String) -> String {
-        match self.value.as_ref().unwrap_or(&Value::Null) {
-            Value::Integer(number) if self.secret && !HARMLESS_NUMBERS.contains(number) => {
-                WITHHELD.to_owned()
-            }
-            Value::Real(_) | Value::Text(_) | Value::Blob(_) if self.secret => WITHHELD.to_owned(),
-            value => spell(value),
-        }
-    }
-}
-
 pub(crate) struct Sandbox {
+    environment: Environment,
     connection: Connection,
     watch: Arc<Mutex<Watch>>,
     /// For each statement.
@@ -152,22 +133,26 @@ impl Sandbox {
             connection.progress_handler(STEPS_BETWEEN_LOOKS, Some(is_late))
         };
         confine().map_err(Error::usage)?;
-        Ok(Self { connection, watch, time_limit: None })
+        Ok(Self { environment, connection, watch, time_limit: None })
     }
 
     /// Runs the program's own SQL, which may fill temporary tables.
-    pub fn trusted<T>(&self, run: impl FnOnce(&Connection) -> T) -> T {
+    pub(super) fn trusted<T>(&self, run: impl FnOnce(&Connection) -> T) -> T {
         *lock(&self.watch) = Watch { trusted: true, ..Watch::default() };
         let result = run(&self.connection);
         lock(&self.watch).trusted = false;
         result
     }
 
+    pub(super) fn execute(&self, sql: &str) -> Result<(), Fault> {
+        Ok(self.trusted(|connection| connection.execute_batch(sql))?)
+    }
+
     /// Compiles a user's statement, and starts its clock.
     pub fn prepare(&self, sql: &str) -> Result<Statement<'_>, Fault> {
         let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
         *lock(&self.watch) = Watch { deadline, ..Watch::default() };
-        let statement = self.connection.prepare(sql).map_err(|error| self.fault(error))?;
+        let statement = self.connection.prepare(sql)?;
         if statement.readonly() { Ok(statement) } else { Err(Fault::new(READ_ONLY)) }
     }
 
@@ -176,34 +161,48 @@ impl Sandbox {
         lock(&self.watch).reads_environment
     }
 
+    /// Each table and column that the last statement names, in lower case.
+    pub(super) fn reads(&self) -> BTreeSet<(String, String)> {
+        lock(&self.watch).reads.clone()
+    }
+
+    fn may_reveal(&self) -> bool {
+        self.environment == Environment::Testable && self.reads_environment()
+    }
+
+    /// A value of the last statement, for a message, unless it may be a secret.
+    pub fn shown(&self, value: &Value, spell: impl FnOnce(&Value) -> String) -> String {
+        let is_harmless = match value {
+            Value::Integer(number) => HARMLESS_NUMBERS.contains(number),
+            other => *other == Value::Null,
+        };
+        if self.may_reveal() && !is_harmless { WITHHELD.to_owned() } else { spell(value) }
+    }
+
+    /// Explains an error that came while the last statement ran.
     pub fn fault(&self, error: rusqlite::Error) -> Fault {
-        match (error.sqlite_error_code(), self.time_limit) {
-            (Some(rusqlite::ErrorCode::OperationInterrupted), Some(limit)) => Fault::time_limit(limit),
-            _ => error.into(),
+        match (error.sqlite_error_code(), self.time_limit, Fault::from(error)) {
+            (Some(rusqlite::ErrorCode::OperationInterrupted), Some(limit), _) => Fault::time_limit(limit),
+            // SQLite's messages can quote a value.
+            (.., fault) if self.may_reveal() && fault.cause == Cause::Statement => {
+                Fault::new(format!("an error {WITHHELD}"))
+            }
+            (.., fault) => fault,
         }
     }
 
-    /// One value of a statement's first row. `choose` picks it by the columns' names.
-    pub fn scalar(&self, sql: &str, choose: impl FnOnce(&[&str]) -> usize) -> Result<Scalar, Fault> {
+    /// One value of a statement's first row, or NULL. `choose` picks it by the columns' names.
+    pub fn scalar(&self, sql: &str, choose: impl FnOnce(&[&str]) -> usize) -> Result<Value, Fault> {
         let mut statement = self.prepare(sql)?;
-        let secret = self.reads_environment();
         let column = choose(&statement.column_names().collect::<Vec<_>>());
-        let first = |statement: &mut Statement| {
-            statement.query([])?.next()?.map(|row| row.get_ref(column).map(owned)).transpose()
-        };
-        match first(&mut statement).map_err(|error| self.fault(error)) {
-            Ok(value) => Ok(Scalar { value, secret }),
-            // SQLite's messages can quote a value.
-            Err(fault) if secret && fault.cause == super::Cause::Statement => {
-                Err(Fault::new(format!("an error {WITHHELD}")))
-            }
-            Err(fault) => Err(fault),
-        }
+        let mut first =
+            || statement.query([])?.next()?.map_or(Ok(Value::Null), |row| row.get_ref(column).map(owned));
+        first().map_err(|error| self.fault(error))
     }
 }
 
 /// Text that is not UTF-8 is no reason to fail.
-pub(super) fn owned(value: ValueRef<'_>) -> Value {
+pub(crate) fn owned(value: ValueRef<'_>) -> Value {
     match value {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(number) => Value::Integer(number),

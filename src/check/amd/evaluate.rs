@@ -117,9 +117,8 @@ impl<'a> Evaluator<'a> {
             return Ok(false);
         }
         record(Step::HasColumns);
-        let rows = match self.sandbox.scalar(&format!("SELECT count(*) FROM {}", quoted(table)), |_| 0)?.value
-        {
-            Some(Value::Integer(rows)) => rows,
+        let rows = match self.sandbox.scalar(&format!("SELECT count(*) FROM {}", quoted(table)), |_| 0)? {
+            Value::Integer(rows) => rows,
             _ => 0,
         };
         let enough = rows as f64 >= rule.min_rows;
@@ -138,9 +137,9 @@ impl<'a> Evaluator<'a> {
             Ok(found) => found,
             Err(fault) => return Step::Broken(query, fault),
         };
-        match query.comparison.holds(found.value.as_ref().unwrap_or(&Value::Null)) {
+        match query.comparison.holds(&found) {
             Ok(true) => Step::Passed(query),
-            Ok(false) => Step::Failed(query, found.shown(spelled_actual)),
+            Ok(false) => Step::Failed(query, self.sandbox.shown(&found, spelled_actual)),
             Err(exception) => Step::Aborted(query, exception),
         }
     }

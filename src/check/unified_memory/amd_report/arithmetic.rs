@@ -34,7 +34,7 @@ fn check_direction(row: &Statistics) -> Problems {
         problems.push(format!(
             "min_size_bytes {min} <= avg_size_bytes {mean} <= max_size_bytes {max} does not hold"
         ));
-    } else if !(with_others_at(max, min)..=with_others_at(min, max)).contains(&total.into()) {
+    } else if !(with_others_at(max, min)..=with_others_at(min, max)).contains(&u128::from(total)) {
         problems.push(format!(
             "total_size_bytes is {total}, which a count of {count} with sizes from {min} to {max} cannot give"
         ));

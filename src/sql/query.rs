@@ -1,0 +1,200 @@
+//! One statement over a capture: compiled, given the rows that it needs, then run.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rusqlite::types::{Value, ValueRef};
+
+use super::fault::Fault;
+use super::indexes::{self, Index};
+use super::sandbox::{Environment, Sandbox};
+use super::store::{self, Store};
+use super::usage::{self, Used};
+use super::{parameters, schema};
+use crate::read::Trace;
+use crate::read::sqlite::Location;
+use crate::trace::{ProcessTrace, Want};
+
+/// The rocpd file that holds all of a capture's processes, if one does.
+pub(crate) fn only_database(capture: &Trace) -> Option<Arc<Location>> {
+    let mut databases = capture.processes().map(|process| capture.database_of(process.process_id));
+    let first = databases.next()??;
+    databases.all(|other| other.is_some_and(|other| other.path == first.path)).then_some(first)
+}
+
+/// A column of a result.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Heading {
+    pub name: String,
+    /// Known for a column that comes straight from a table.
+    pub declared_type: Option<String>,
+}
+
+/// Something that a statement reads and the capture does not have.
+pub(crate) struct Absence {
+    /// `copy`, or `copy.bytes`.
+    pub name: String,
+    pub sentence: String,
+}
+
+pub(crate) struct Query {
+    pub sandbox: Sandbox,
+    pub headings: Vec<Heading>,
+    sql: String,
+    tables: Vec<Used>,
+    indexes: Vec<Index>,
+    store: Store,
+}
+
+impl Query {
+    /// With a database, its own tables and views are there too.
+    pub fn compile(
+        sql: &str,
+        database: Option<&Location>,
+        environment: Environment,
+    ) -> crate::Result<Result<Self, Fault>> {
+        let sandbox = Sandbox::open(database, environment)?;
+        Ok(match usage::find(&sandbox, sql) {
+            Ok(tables) => Self::lay_out(sandbox, sql, tables),
+            Err(fault) => Err(schema::with_advice(fault, sql, &sandbox)),
+        })
+    }
+
+    fn lay_out(sandbox: Sandbox, sql: &str, tables: Vec<Used>) -> Result<Self, Fault> {
+        sandbox.execute(&store::declarations(&tables))?;
+        let indexes = indexes::choose(&sandbox, sql, &tables)?;
+        let heading = |column: rusqlite::Column| Heading {
+            name: column.name().to_owned(),
+            declared_type: column.decl_type().map(str::to_uppercase),
+        };
+        let headings = sandbox.prepare(sql)?.columns().map(heading).collect();
+        Ok(Self { store: Store::new(&tables), sandbox, headings, sql: sql.to_owned(), tables, indexes })
+    }
+
+    pub fn want(&self) -> Want {
+        self.tables.iter().fold(Want::NOTHING, |want, used| want | used.want())
+    }
+
+    /// The names of the statement's parameters, without their `:`.
+    pub fn parameters(&self) -> Result<Vec<String>, Fault> {
+        parameters::names(&self.sandbox.prepare(&self.sql)?)
+    }
+
+    /// Adds a process that was read with [`Self::want`].
+    pub fn load(&mut self, trace: &ProcessTrace) -> Result<(), Fault> {
+        Ok(self.sandbox.trusted(|connection| self.store.add(connection, &self.tables, trace))?)
+    }
+
+    pub fn rows_loaded(&self) -> usize {
+        self.store.filled.iter().map(|filled| filled.rows).sum()
+    }
+
+    /// The empty tables that the statement reads, and the all-NULL columns that it names.
+    pub fn absences(&self) -> Vec<Absence> {
+        let words = usage::words(&self.sql);
+        let mut absences = Vec::new();
+        for (Used { table, columns }, filled) in self.tables.iter().zip(&self.store.filled) {
+            if filled.rows == 0 {
+                absences.push(Absence {
+                    name: table.name.into(),
+                    sentence: format!("table {} has no rows", table.name),
+                });
+                continue;
+            }
+            let unrecorded = columns.iter().zip(&filled.recorded).filter(|(_, recorded)| !**recorded);
+            for (column, _) in unrecorded.filter(|(column, _)| words.contains(column.name)) {
+                let name = format!("{}.{}", table.name, column.name);
+                absences.push(Absence { sentence: format!("{name} is NULL in every row"), name });
+            }
+        }
+        absences
+    }
+
+    /// Hands over each row as it comes, until `visit` returns false. `values` are in the order of
+    /// [`Self::parameters`].
+    pub fn run(
+        &mut self,
+        values: &[Value],
+        time_limit: Option<Duration>,
+        mut visit: impl FnMut(&Sandbox, &[ValueRef]) -> bool,
+    ) -> Result<(), Fault> {
+        self.sandbox.execute(&indexes::creation(&self.tables, &std::mem::take(&mut self.indexes)))?;
+        self.sandbox.time_limit = time_limit;
+        let mut statement = self.sandbox.prepare(&self.sql)?;
+        let mut visit_all = || {
+            let mut rows = statement.query(rusqlite::params_from_iter(values))?;
+            while let Some(row) = rows.next()? {
+                let values = (0..self.headings.len()).map(|column| row.get_ref(column));
+                if !visit(&self.sandbox, &values.collect::<Result<Vec<_>, _>>()?) {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        visit_all().map_err(|error| self.sandbox.fault(error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trace::{Calls, Dispatches};
+
+    fn compile(sql: &str) -> Query {
+        Query::compile(sql, None, Environment::Hidden).unwrap().unwrap()
+    }
+
+    fn plan(sql: &str) -> String {
+        let query = compile(sql);
+        query.sandbox.execute(&indexes::creation(&query.tables, &query.indexes)).unwrap();
+        let mut statement = query.sandbox.prepare(&format!("EXPLAIN QUERY PLAN {sql}")).unwrap();
+        statement
+            .raw_query()
+            .mapped(|step| step.get::<_, String>("detail"))
+            .map(|step| step.unwrap() + "\n")
+            .collect()
+    }
+
+    #[test]
+    fn only_the_columns_in_use_are_read() {
+        let want = compile("SELECT name, sum(duration_ns) AS call FROM dispatch GROUP BY 1").want();
+        assert_eq!(want, Dispatches::name | Dispatches::times());
+        assert_eq!(compile("SELECT count(*) FROM call").want(), Calls::start_ns);
+        assert_eq!(compile("SELECT 'dispatch'").want(), Want::NOTHING);
+    }
+
+    #[test]
+    fn joins_on_ids_and_times_search_an_index() {
+        for (sql, search) in [
+            ("dispatch JOIN call USING (process_id, correlation_id)", "(correlation_id=? AND process_id=?)"),
+            (
+                "dispatch d LEFT JOIN call c USING (rank, correlation_id) WHERE c.name ISNULL",
+                "(correlation_id=? AND rank=?)",
+            ),
+            (
+                "call c WHERE (SELECT count(*) FROM dispatch WHERE correlation_id = c.correlation_id)",
+                "(correlation_id=?)",
+            ),
+            (
+                "dispatch d JOIN call c USING (process_id, correlation_id) WHERE c.start_ns < d.start_ns",
+                "(correlation_id=?",
+            ),
+            ("counter JOIN dispatch USING (process_id, dispatch_id)", "(dispatch_id=? AND process_id=?)"),
+            (
+                "marker m JOIN call c USING (process_id) WHERE c.start_ns BETWEEN m.start_ns AND m.end_ns",
+                "start_ns>? AND",
+            ),
+        ] {
+            let plan = plan(&format!("SELECT count(*) FROM {sql}"));
+            assert!(plan.contains(search), "{sql}\n{plan}");
+        }
+        assert!(compile("SELECT name FROM dispatch WHERE dispatch_id = 5").indexes.is_empty());
+    }
+
+    #[test]
+    fn grouping_by_kernel_sorts_no_names() {
+        let plan =
+            plan("SELECT name, count(*), sum(duration_ns) FROM dispatch GROUP BY name ORDER BY 3 DESC");
+        assert!(!plan.contains("FOR GROUP BY"), "{plan}");
+    }
+}

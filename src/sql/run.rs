@@ -1,0 +1,207 @@
+//! Runs a script on a capture, whole or a file at a time, and streams its rows.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use rusqlite::types::{Value, ValueRef};
+
+use super::fault::{Cause, Fault};
+use super::library::Script;
+use super::parameters;
+pub(crate) use super::query::Heading;
+use super::query::{Query, only_database};
+use super::sandbox::Environment;
+use crate::error::{Error, Result};
+use crate::read::sqlite::Location;
+use crate::read::{Trace, Warnings};
+use crate::trace::Process;
+
+/// Where the rows go.
+pub(crate) trait Sink {
+    /// Called once, before the first row or else before the end. The names are distinct.
+    fn begin(&mut self, headings: &[Heading]) -> io::Result<()>;
+    fn row(&mut self, values: &[ValueRef]) -> io::Result<()>;
+    fn end(&mut self, warnings: &[String]) -> io::Result<()>;
+}
+
+pub(crate) struct Request<'a> {
+    pub script: &'a Script,
+    pub parameters: &'a [(String, String)],
+    pub time_limit: Option<Duration>,
+    /// Run it on each file of the capture, and label the rows.
+    pub each: bool,
+    pub most_rows: Option<usize>,
+}
+
+/// A statement with the processes of one file loaded.
+struct Part {
+    query: Query,
+    processes: Vec<Process>,
+}
+
+struct Stream<'a> {
+    request: &'a Request<'a>,
+    values: Vec<Value>,
+    sink: &'a mut dyn Sink,
+    /// The statement's own columns, the same for every file.
+    headings: Vec<Heading>,
+    rows: usize,
+    warnings: BTreeSet<String>,
+}
+
+const LABELS: [(&str, &str); 3] = [("database", "TEXT"), ("process_id", "INTEGER"), ("rank", "INTEGER")];
+
+impl Request<'_> {
+    fn error(&self, fault: &Fault, database: Option<&std::path::Path>) -> Error {
+        let mut fault = fault.clone();
+        if fault.needs_rocpd() && !self.each && fault.advice.contains("one rocpd file") {
+            fault.advice += " (see --each)";
+        }
+        let database = database.filter(|_| self.each || fault.cause == Cause::Storage);
+        let file = database.or(self.script.file.as_deref());
+        let message = fault.explain(&self.script.sql);
+        file.map_or_else(|| Error::usage(&message), |path| Error::file(path, &message))
+    }
+
+    fn compile(&self, database: Option<&Location>) -> Result<Query> {
+        Query::compile(&self.script.sql, database, Environment::Hidden)?
+            .map_err(|fault| self.error(&fault, database.map(|location| &*location.path)))
+    }
+
+    /// Returns the warnings. The caller ends the sink.
+    pub fn run(&self, capture: &Trace, sink: &mut dyn Sink) -> Result<Vec<String>> {
+        let database = match self.each {
+            true => capture.processes().next().and_then(|first| capture.database_of(first.process_id)),
+            false => only_database(capture),
+        };
+        let mut query = self.compile(database.as_deref())?;
+        let names = query.parameters().map_err(|fault| self.error(&fault, None))?;
+        let values = parameters::values(&names, &self.script.parameters, self.parameters)?;
+        let headings = query.headings.clone();
+        let mut stream = Stream { request: self, values, sink, headings, rows: 0, warnings: BTreeSet::new() };
+        let read = if self.each {
+            self.each_file(capture, &query, |part| stream.add(part))?
+        } else {
+            let mut processes = Vec::new();
+            let read = capture.map(query.want(), Ok, |trace| {
+                processes.push(trace.process.clone());
+                query.load(&trace).map_err(|fault| self.error(&fault, None))
+            })?;
+            stream.add(Part { query, processes })?;
+            read
+        };
+        if stream.rows == 0 {
+            stream.begin().map_err(Error::writing)?;
+        }
+        Ok(read.sentences().into_iter().chain(stream.warnings).collect())
+    }
+
+    /// Loads the next file while `consume` has the last.
+    fn each_file(
+        &self,
+        capture: &Trace,
+        model: &Query,
+        consume: impl FnMut(Part) -> Result<()>,
+    ) -> Result<Warnings> {
+        let (want, (sender, receiver)) = (model.want(), mpsc::sync_channel(0));
+        let load = move || {
+            let send = |part| sender.send(part).map_err(|_| Error::usage("the rows are no longer wanted"));
+            let mut current: Option<Part> = None;
+            let warnings = capture.map(want, Ok, |trace| {
+                current.take_if(|part| part.processes[0].path != trace.process.path).map_or(Ok(()), send)?;
+                let part = match &mut current {
+                    Some(part) => part,
+                    None => current.insert(Part {
+                        query: self.compile(capture.database_of(trace.process.process_id).as_deref())?,
+                        processes: Vec::new(),
+                    }),
+                };
+                part.processes.push(trace.process.clone());
+                part.query.load(&trace).map_err(|fault| self.error(&fault, None))
+            })?;
+            current.map_or(Ok(()), send).map(|()| warnings)
+        };
+        std::thread::scope(|scope| {
+            let loader = std::thread::Builder::new().spawn_scoped(scope, load).map_err(Error::usage)?;
+            let consumed = receiver.into_iter().try_for_each(consume);
+            let loaded = loader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            consumed.and(loaded)
+        })
+    }
+}
+
+impl Stream<'_> {
+    /// Which of [`LABELS`] lead each row: none that the statement has itself, but for the file.
+    fn labels(&self) -> Vec<usize> {
+        let is_new =
+            |label: &usize| *label == 0 || self.headings.iter().all(|own| own.name != LABELS[*label].0);
+        (0..LABELS.len()).filter(|label| self.request.each && is_new(label)).collect()
+    }
+
+    /// A repeated name gets a number, since JSON keys must differ.
+    fn begin(&mut self) -> io::Result<()> {
+        let label = |label: usize| Heading {
+            name: LABELS[label].0.into(),
+            declared_type: Some(LABELS[label].1.into()),
+        };
+        let mut headings: Vec<Heading> =
+            self.labels().into_iter().map(label).chain(self.headings.clone()).collect();
+        let (own, mut seen): (BTreeSet<String>, _) =
+            (headings.iter().map(|one| one.name.clone()).collect(), BTreeSet::new());
+        for heading in &mut headings {
+            if seen.contains(&heading.name) {
+                let mut numbered = (2..).map(|number| format!("{}_{number}", heading.name));
+                heading.name =
+                    numbered.find(|name| !own.contains(name) && !seen.contains(name)).unwrap_or_default();
+            }
+            seen.insert(heading.name.clone());
+        }
+        self.sink.begin(&headings)
+    }
+
+    fn add(&mut self, Part { mut query, processes }: Part) -> Result<()> {
+        let (request, Some(first)) = (self.request, processes.first()) else { return Ok(()) };
+        if !query.headings.iter().map(|own| &own.name).eq(self.headings.iter().map(|own| &own.name)) {
+            return Err(Error::file(
+                &first.path,
+                "gives other columns than the first file; name them instead of *",
+            ));
+        }
+        let file = first.path.to_string_lossy();
+        let id = |id: u32| if processes.len() == 1 { ValueRef::Integer(id.into()) } else { ValueRef::Null };
+        let labels = [ValueRef::Text(file.as_bytes()), id(first.process_id), id(first.rank)];
+        let labels: Vec<ValueRef> = self.labels().into_iter().map(|label| labels[label]).collect();
+        let (values, mut written) = (self.values.clone(), Ok(()));
+        let ran = query.run(&values, request.time_limit, |_, row| {
+            if request.most_rows.is_some_and(|most| self.rows >= most) {
+                return false;
+            }
+            written =
+                if self.rows == 0 { self.begin() } else { Ok(()) }.and_then(|()| match labels.is_empty() {
+                    true => self.sink.row(row),
+                    false => self.sink.row(&[&labels[..], row].concat()),
+                });
+            self.rows += 1;
+            written.is_ok()
+        });
+        written.map_err(Error::writing)?;
+        let is_one_file = processes.iter().all(|process| process.path == first.path);
+        ran.map_err(|fault| request.error(&fault, is_one_file.then_some(&*first.path)))?;
+        self.warn(&query, &file);
+        Ok(())
+    }
+
+    fn warn(&mut self, query: &Query, file: &str) {
+        let place = if self.request.each { format!("in {file}") } else { "in this capture".to_owned() };
+        let absences = query
+            .absences()
+            .into_iter()
+            .filter(|absence| !self.request.script.optional.contains(&absence.name));
+        self.warnings.extend(absences.map(|absence| format!("{place}, {}", absence.sentence)));
+        if query.sandbox.reads_environment() {
+            self.warnings.insert("the process environment can hold secrets, so it reads as NULL".to_owned());
+        }
+    }
+}
