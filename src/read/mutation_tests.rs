@@ -12,8 +12,8 @@ use rusqlite::Connection;
 use rusqlite::types::Value;
 use tempfile::tempdir;
 
-use super::{Trace, stream};
-use crate::check::rules;
+use super::Trace;
+use crate::check::{Options, Plan};
 use crate::error::Result;
 use crate::trace::Want;
 
@@ -219,11 +219,37 @@ fn package_index() {
     assert!(survives(vec![package.join("index.yaml")], 300, damage_text, read) > 0);
 }
 
+const TOML_RULES: &str = r#"
+[[check]]
+use = "dispatch-count"
+kernel = "gemm|relu[0-9]{1,3}"
+equals = 20000
+
+[[check]]
+use = "graph-bubbles"
+limit = "50us"
+severity = "warn"
+
+[[check]]
+id = "few-copies"
+sql = "SELECT count(*) FROM copy WHERE duration_ns > 1e9"
+equals = 0
+"#;
+
+const JSON_RULES: &str = r#"{"required_tables": [{"name": "kernels", "required_columns": ["id"], "min_rows": 1,
+  "validation_queries": [{"description": "Some ran", "error_message": "None ran", "comparison": "greater_than",
+  "expected_result": 10, "query": "SELECT count(*) FROM kernels"}]}]}"#;
+
 #[test]
 fn rule_files() {
     let directory = tempdir().unwrap();
-    let file = directory.path().join("rules.toml");
-    fs::write(&file, "[[check]]\nuse = \"has-records\"\n").unwrap();
-    let read = |path: &Path| rules::parse(path, &stream::read_to_string(path)?).map(drop);
-    assert!(survives(vec![file], 300, damage_text, read) > 0);
+    let files = [("rules.toml", TOML_RULES), ("rules.json", JSON_RULES)].map(|(name, text)| {
+        fs::write(directory.path().join(name), text).unwrap();
+        directory.path().join(name)
+    });
+    let read = |path: &Path| {
+        let plan = Plan::new(&Options { rule_files: vec![path.to_owned()], ..Options::default() });
+        plan.map(drop)
+    };
+    assert!(survives(files.into(), 150, damage_text, read) > 0);
 }

@@ -5,6 +5,8 @@ mod amd_rules;
 mod check;
 mod corpus;
 mod gaps;
+mod kept_files;
+mod legacy;
 mod named_queries;
 mod output;
 mod query;
