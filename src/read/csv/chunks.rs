@@ -4,7 +4,7 @@ use std::io::Read;
 use std::sync::Mutex;
 
 use super::CsvFile;
-use super::fields;
+use super::{fields, rows};
 use crate::error::{Error, InFile, Result};
 use crate::parallel::lock;
 use crate::read::stream::Stream;
@@ -37,7 +37,6 @@ impl Chunks<'_> {
     fn last_row_end(&self, bytes: &[u8]) -> Option<usize> {
         let mut spans = Vec::new();
         let mut breaks = memchr::memrchr_iter(b'\n', bytes).peekable();
-        let last = breaks.peek().copied();
         for _ in 0..1000 {
             let Some(end) = breaks.next() else { break };
             let line = bytes[breaks.peek().map_or(0, |before| before + 1)..end].trim_ascii_end();
@@ -48,8 +47,7 @@ impl Chunks<'_> {
                 return Some(end + 1);
             }
         }
-        // No row is sound by itself; the parser will say what is wrong.
-        last.map(|end| end + 1)
+        rows::end_of_rows(bytes, self.file)
     }
 
     fn read_chunk(&mut self, stream: &mut Stream) -> Result<Chunk> {

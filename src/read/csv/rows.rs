@@ -50,6 +50,24 @@ fn split_leniently(line: &[u8], file: &CsvFile, spans: &mut Vec<Span>) -> bool {
         .is_some()
 }
 
+/// Where the last finished row ends, for bytes in which no line is a plain row by itself.
+#[cold]
+pub(super) fn end_of_rows(bytes: &[u8], file: &CsvFile) -> Option<usize> {
+    let (mut start, mut lines, mut spans) = (0, 0, Vec::new());
+    for end in memchr::memchr_iter(b'\n', bytes) {
+        let row = without_returns(&bytes[start..end]);
+        lines += 1;
+        spans.clear();
+        if fields::split(row, 0, file.delimiter, &mut spans)
+            || split_leniently(row, file, &mut spans)
+            || lines > MOST_LINES_IN_A_ROW
+        {
+            (start, lines) = (end + 1, 0);
+        }
+    }
+    (start > 0).then_some(start)
+}
+
 /// Whether the file's last line, which has no line break, lost the end of its last field. Editors
 /// drop the final line break too, so only a visibly short value counts.
 #[cold]

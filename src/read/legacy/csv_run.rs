@@ -92,7 +92,8 @@ pub(crate) fn detect(file: &CsvFile) -> Result<Option<Detected>> {
     Ok(Some(Detected::Capture(vec![Source {
         files: files.iter().map(|(_, file)| file.path.clone()).collect(),
         processes: vec![Process { pid, ..source::process(&main.path, V2_FORMAT, "rocprofv2") }],
-        run: named.map_or(stem.as_str(), |(_, run)| run).to_owned(),
+        // A renamed file is a run by itself, even if its name is the ending of others.
+        run: named.map_or_else(|| stem.clone(), |(_, run)| format!("*_{run}")),
         reader: Box::new(Run { files }),
     }])))
 }
@@ -108,18 +109,12 @@ pub(super) fn v1_source(template: Process, pids: &BTreeSet<u32>, reader: impl Re
     source
 }
 
-/// Keeps one source of each rocprofv2 run. Drops the raw passes beside rocprofiler-compute's
-/// `pmc_perf.csv`, which joins them.
+/// Keeps one source of each rocprofv2 run.
 pub(crate) fn drop_repeated_runs(sources: &mut Vec<Source>) {
-    let is_legacy = |source: &Source| [V1_FORMAT, V2_FORMAT].contains(&source.format());
-    let directory = |source: &Source| directory_of(source.path()).canonicalize().unwrap_or_default();
-    let joined: BTreeSet<_> =
-        sources.iter().filter(|source| stem(source.path()) == "pmc_perf").map(directory).collect();
     let mut seen = BTreeSet::new();
     sources.retain(|source| {
-        !is_legacy(source)
-            || stem(source.path()) == "pmc_perf"
-            || (!joined.contains(&directory(source)) && seen.insert((directory(source), source.run.clone())))
+        let directory = || directory_of(source.path()).canonicalize().unwrap_or_default();
+        source.format() != V2_FORMAT || seen.insert((directory(), source.run.clone()))
     });
 }
 

@@ -123,7 +123,7 @@ fn counter_sum(delimiter: &str, values: [&str; 4]) -> Ran {
     });
     let dir = scratch();
     let file = write(&dir, "1_counter_collection.csv", saved(&table, delimiter, "\n"));
-    rocvet!["query", file, "--sql", "SELECT sum(value) AS total FROM counter", "--format", "json"]
+    rocvet!["counters", file, "--format", "json"]
 }
 
 #[test]
@@ -136,7 +136,8 @@ fn other_numbers_settle_whether_a_mark_groups_thousands() {
         (",", ["1,250", "0.5", "1", "1"], 1252.5),
         (",", ["1.250", "1", "1", "1"], 4.25),
     ] {
-        assert_eq!(counter_sum(delimiter, values).exits(0).json()["rows"][0]["total"], total, "{values:?}");
+        let sums = column(&counter_sum(delimiter, values).exits(0).json()["counters"], "sum");
+        assert_eq!(sums.iter().filter_map(Value::as_f64).sum::<f64>(), total, "{values:?}");
     }
     counter_sum(",", ["1,250", "1", "1", "1"])
         .exits(2)

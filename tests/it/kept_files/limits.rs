@@ -59,11 +59,11 @@ fn rewritten_json_is_read() {
     let pretty = serde_json::to_string_pretty(&serde_json::from_str::<Value>(&text).unwrap()).unwrap();
     let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     // More of them than are in view at once, in one record.
-    let words = format!(r#"{{"stats": [[{}0]],"#, "NaN,-nan,inf,-Infinity,".repeat(50_000));
+    let words = format!(r#","stats": [[{}0]]}}"#, "NaN,-nan,inf,-Infinity,".repeat(50_000));
     let variants: [Vec<u8>; 3] = [
         format!("\u{feff}{}", pretty.replace('\n', "\r\n")).into(),
         utf16,
-        text.replacen('{', &words, 1).into(),
+        (text.trim_end().strip_suffix('}').unwrap().to_owned() + &words).into(),
     ];
     for content in variants {
         assert_eq!(summary(&write(&dir, "saved.json", content)), expected);
