@@ -5,7 +5,7 @@ use crate::check::faults::Faults;
 use crate::check::{Builtin, Check, Finding, Offenders, Status, Subject};
 use crate::error::Result;
 use crate::trace::{
-    Allocations, Calls, Column, Copies, Counters, Dispatches, Interval, Markers, Name, Oddity, Want,
+    Allocations, Calls, Column, Copies, Counters, Dispatches, Interval, Markers, Name, Oddity, UmEvents, Want,
 };
 use crate::units::{Nanos, counted};
 
@@ -75,6 +75,8 @@ impl Scan {
         table("marker", markers.len(), [&markers.start_ns, &markers.end_ns], &markers.name);
         table("copy", copies.len(), [&copies.start_ns, &copies.end_ns], &copies.name);
         table("allocation", memory.len(), [&memory.start_ns, &memory.end_ns], &memory.name);
+        let events = &subject.um_events;
+        table("unified-memory event", events.len(), [&events.start_ns, &events.end_ns], &events.name);
         scan
     }
 }
@@ -104,7 +106,8 @@ impl Check for Timestamps {
     fn want(&self) -> Want {
         let names = Dispatches::name | Calls::name | Markers::name | Copies::name | Allocations::name;
         let times = Dispatches::times() | Calls::times() | Markers::times() | Copies::times();
-        names | times | Allocations::times() | Dispatches::dispatch_id | Counters::dispatch_row
+        let events = UmEvents::name | UmEvents::times();
+        names | times | events | Allocations::times() | Dispatches::dispatch_id | Counters::dispatch_row
     }
 
     fn judge(&self, subject: &Subject) -> Result<Finding> {

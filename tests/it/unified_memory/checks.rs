@@ -141,3 +141,12 @@ fn named_kinds_must_be_present() {
         .prints("there is no migration");
     with_rule(&run, "use = 'um-events'\nkinds = ['faults']").exits(2).complains("did you mean \"fault\"");
 }
+
+#[test]
+fn an_event_that_ends_before_it_starts_fails() {
+    let (directory, mut run) = (scratch(), lossless());
+    run.fault(0, A, 100..200).end = 50;
+    only("timestamps", &run.write(Format::Rocpd, directory.path()).unwrap())
+        .exits(1)
+        .prints("from 100 to 50 ns");
+}

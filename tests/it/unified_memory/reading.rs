@@ -115,3 +115,14 @@ fn events_are_neither_calls_nor_counters() {
         assert_eq!([&summary["calls"], &summary["warnings"]], [&json!([]); 2], "{}", path.display());
     }
 }
+
+#[test]
+fn sql_sees_each_activity_once() {
+    let directory = scratch();
+    let sql = "SELECT count(*) AS events, sum(bytes) AS bytes, min(name) AS first FROM um_event";
+    for path in layouts(&scenario(), directory.path()) {
+        // `bytes` includes the failed migration's.
+        let expected = json!([{"events": scenario().kfd.len(), "bytes": 19 * M, "first": "DROPPED_EVENTS"}]);
+        assert_eq!(rocvet_json!["query", path, "--sql", sql]["rows"], expected, "{}", path.display());
+    }
+}
