@@ -6,6 +6,7 @@ pub(crate) mod filter;
 pub(crate) mod gaps;
 pub(crate) mod intervals;
 pub(crate) mod launches;
+pub(crate) mod report;
 mod sketch;
 pub(crate) mod summary;
 pub(crate) mod unified_memory;

@@ -6,6 +6,7 @@ mod counters;
 mod gaps;
 mod manual;
 mod query;
+mod report;
 mod rule_ids;
 mod select;
 mod sqtt;
@@ -84,6 +85,8 @@ enum Command {
     UnifiedMemory(unified_memory::Arguments),
     /// Ask anything in SQL, or run a named query
     Query(Box<query::Arguments>),
+    /// Write one HTML file with the findings, a timeline and the tables
+    Report(report::Arguments),
     /// Inspect and check SQTT instrumentation, and decode its markers
     Sqtt(Box<sqtt::Arguments>),
     /// Apply AMD's JSON rules to a database, in place of validate-rocpd.py
@@ -108,6 +111,7 @@ fn dispatch(command: &Command) -> Result<Exit> {
         Command::Counters(arguments) => counters::run(arguments),
         Command::UnifiedMemory(arguments) => unified_memory::run(arguments),
         Command::Query(arguments) => query::run(arguments),
+        Command::Report(arguments) => report::run(arguments),
         Command::Sqtt(arguments) => sqtt::run(arguments),
         Command::ValidateRocpd(arguments) => validate_rocpd::run(arguments),
         Command::ValidateUnifiedMemory(arguments) => validate_unified_memory::run(arguments),

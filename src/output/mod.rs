@@ -7,6 +7,7 @@ pub(crate) mod csv;
 mod document;
 pub(crate) mod file;
 mod gaps;
+pub(crate) mod html;
 pub(crate) mod junit;
 mod markdown;
 pub(crate) mod query;

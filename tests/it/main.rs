@@ -11,6 +11,7 @@ mod named_queries;
 mod output;
 mod query;
 mod reading;
+mod report;
 mod sql_check;
 mod sql_corpus;
 mod sqtt;

@@ -110,6 +110,10 @@ impl Partial {
         Self::new(trace, Work::Measured(rows, transitions))
     }
 
+    pub fn rows(&self) -> &[GpuGaps] {
+        if let Work::Measured(rows, _) = &self.work { rows } else { &[] }
+    }
+
     fn new(trace: &ProcessTrace, work: Work) -> Self {
         let process = &trace.process;
         Self {

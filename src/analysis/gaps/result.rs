@@ -121,7 +121,7 @@ pub(crate) struct GpuGaps {
     pub longest_gaps: Vec<LongGap>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LongGap {
     pub start_ns: i64,
     pub end_ns: i64,

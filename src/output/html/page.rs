@@ -1,0 +1,145 @@
+//! The data from which the page is drawn. It is private to the page's script, and may change.
+
+use std::cmp::Reverse;
+
+use serde_json::{Value, json};
+
+use super::blocks::{MOST_ROWS, blocks};
+use super::budget;
+use super::findings::findings;
+use super::names::{FAVOURED, Names};
+use super::timeline::{self, causes};
+use crate::analysis::gaps::{Gaps, GpuGaps, Transition};
+use crate::analysis::report::{Digest, Distributions};
+use crate::analysis::summary::{ProcessRow, Row, Summary};
+use crate::check::{Outcome, Report};
+use crate::output::document::Block;
+use crate::output::{Document, Printable};
+use crate::units::listed;
+
+pub(crate) struct Contents<'a> {
+    /// What the user named.
+    pub title: String,
+    /// The options that narrow the report, as typed.
+    pub narrowed_by: Vec<String>,
+    pub digest: Digest,
+    pub checks: &'a Report,
+    pub counters: Option<Document>,
+    pub unified_memory: Option<Document>,
+    pub warnings: &'a [String],
+}
+
+fn kernels(summary: &Summary, distributions: &Distributions, names: &mut Names) -> Value {
+    let row = |Row { key, statistics: of, .. }: &Row<()>| {
+        let times = [of.total_ns, of.min_ns, of.p50_ns, of.p99_ns, of.max_ns, of.stddev_ns.round() as i64];
+        json!([names.number(&key.name), of.calls, times, distributions.bars(&key.name)])
+    };
+    budget::rows(summary.kernels.iter().map(row), budget::KERNELS)
+}
+
+fn idleness(gaps: &Gaps, names: &mut Names) -> Value {
+    let mut rows: Vec<&GpuGaps> = gaps.gpus.iter().collect();
+    rows.sort_by_key(|row| Reverse(row.idleness.idle_ns));
+    let gpu = |row: &&GpuGaps| {
+        let of = &row.idleness;
+        let lengths = (of.gap_count > 0).then_some([row.p50_gap_ns, row.p99_gap_ns, of.longest_gap_ns]);
+        json!([
+            gaps.label(row),
+            of.span_ns,
+            causes(of.causes_ns),
+            of.gap_count,
+            lengths,
+            of.exposed_communication_ns
+        ])
+    };
+    let transition = |Transition { before, after, tally }: &Transition| {
+        json!({
+            "before": names.number(before),
+            "after": names.number(after),
+            "gaps": tally.gaps,
+            "duration": tally.idle_ns,
+            "causes": causes(tally.causes_ns),
+        })
+    };
+    json!({
+        "total": gaps.total,
+        "has_api_trace": gaps.has_api_trace,
+        "kernels_only": gaps.kernels_only,
+        "gpus": budget::rows(rows.iter().map(gpu), budget::GPUS),
+        "transitions": {
+            "rows": gaps.transitions.iter().map(transition).collect::<Value>(),
+            "left_out": gaps.transition_count - gaps.transitions.len(),
+        },
+    })
+}
+
+fn checks(report: &Report) -> Value {
+    let mut outcomes: Vec<&Outcome> = report.checks.iter().collect();
+    outcomes.sort_by_key(|check| Reverse(check.status));
+    let check = |check: &&Outcome| {
+        json!({
+            "status": check.status,
+            "required": check.required,
+            "id": budget::text(&check.id),
+            "text": budget::text(&check.message),
+            "details": check.detail_lines().iter().map(|line| budget::text(line)).collect::<Value>(),
+        })
+    };
+    budget::rows(outcomes.iter().map(check), budget::CHECKS)
+}
+
+fn process(row: &ProcessRow) -> Value {
+    let short = |text: &Option<String>| text.as_ref().map(|text| budget::clipped(text, 100));
+    json!([row.rank, row.pass, row.pid, short(&row.hostname), short(&row.program), budget::text(&row.file)])
+}
+
+/// The summary's tables, but for the kernels, which have a section of their own.
+fn other_tables(summary: &mut Summary) -> Document {
+    summary.kernels.clear();
+    let mut document = summary.document(MOST_ROWS);
+    document.blocks.retain(|block| matches!(block, Block::Table(_)));
+    document
+}
+
+fn hardware(summary: &Summary) -> String {
+    let models = summary.gpus.iter().filter_map(|gpu| match (&gpu.product, &gpu.architecture) {
+        (Some(product), Some(architecture)) => Some(format!("{product} ({architecture})")),
+        (product, architecture) => product.clone().or(architecture.clone()),
+    });
+    listed(models.collect::<std::collections::BTreeSet<_>>(), 3)
+}
+
+pub(super) fn data(contents: Contents) -> Value {
+    let Contents { title, narrowed_by, digest, checks: report, counters, unified_memory, warnings } =
+        contents;
+    let more = [("counters", counters.as_ref()), ("unified-memory", unified_memory.as_ref())];
+    let findings = findings(&digest, report, more);
+    let Digest { mut summary, gaps, distributions, timeline, .. } = digest;
+    // Names get their room in the order in which they are asked for.
+    let names = &mut Names::default();
+    summary.kernels.iter().take(FAVOURED / 2).for_each(|row| _ = names.number(&row.key.name));
+    let mut data = json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "title": budget::clipped(&title, 200),
+        "provenance": budget::text(&summary.provenance()),
+        "hardware": budget::text(&hardware(&summary)),
+        "narrowed_by": budget::text(&narrowed_by.join(" ")),
+        "verdict": report.verdict,
+        "headline": report.headline(),
+        "findings": findings,
+        "dispatches": summary.gpus.iter().map(|gpu| gpu.dispatches).sum::<u64>(),
+        "kernel_total_ns": summary.kernel_total_ns,
+        "top_gaps": timeline::top_gaps(&timeline, names),
+        "idle": idleness(&gaps, names),
+        "kernels": kernels(&summary, &distributions, names),
+        "counters": counters.map(|document| blocks(&document, names)),
+        "unified_memory": unified_memory.map(|document| blocks(&document, names)),
+        "processes": budget::rows(summary.processes.iter().map(process), budget::PROCESSES),
+        "tables": blocks(&other_tables(&mut summary), names),
+        "checks": checks(report),
+        "warnings": budget::rows(warnings.iter().map(|warning| budget::text(warning).into()), budget::WARNINGS),
+    });
+    data["timeline"] = timeline::timeline(timeline, &gaps, names);
+    data["names"] = std::mem::take(names).finish();
+    data
+}

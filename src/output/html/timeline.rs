@@ -1,0 +1,203 @@
+//! The timeline as the page holds it: columns of small numbers, counted from each lane's origin,
+//! since JavaScript's numbers are exact only up to 2^53.
+
+use serde_json::{Value, json};
+
+use super::budget;
+use super::names::Names;
+use crate::analysis::gaps::{Causes, Gaps};
+use crate::analysis::intervals::Union;
+use crate::analysis::report::{Detail, Lane, Slices, Span, Timeline};
+use crate::trace::Interval;
+
+/// Slices are not joined beyond this.
+const FEWEST_SLICES: usize = 32;
+
+pub(super) fn causes(Causes { host, launch, queued, unknown }: Causes) -> [i64; 4] {
+    [host, launch, queued, unknown]
+}
+
+/// Each start as the time since the end before it, which takes the fewest digits.
+fn steps(times: impl Iterator<Item = Interval>, origin: i64) -> Vec<i64> {
+    times.scan(origin, |previous, time| Some(time.start - std::mem::replace(previous, time.end))).collect()
+}
+
+/// Idle time in thousandths of its slice, rounded so that the parts add up to the rounded total.
+fn thousandths(idle_ns: [i64; 4], length: i64) -> [i64; 4] {
+    let (mut sum, mut given) = (0, 0);
+    idle_ns.map(|part| {
+        sum += part;
+        let total = (sum as f64 * 1000.0 / length.max(1) as f64).round() as i64;
+        total - std::mem::replace(&mut given, total)
+    })
+}
+
+/// One array for each cause, and none for a cause that never occurs.
+fn by_cause(rows: &[[i64; 4]]) -> [Vec<i64>; 4] {
+    std::array::from_fn(|cause| match rows.iter().any(|row| row[cause] != 0) {
+        true => rows.iter().map(|row| row[cause]).collect(),
+        false => Vec::new(),
+    })
+}
+
+fn slices(parts: &Slices, names: &mut Names) -> Value {
+    let Slices { width_ns, slices, .. } = parts;
+    let idle: Vec<_> =
+        slices.iter().enumerate().map(|(at, slice)| thousandths(slice.idle_ns, parts.length(at))).collect();
+    let longest = slices.iter().map(|slice| slice.longest.as_ref().map_or(0, |(_, name)| names.number(name)));
+    json!({
+        "width": width_ns,
+        "idle": by_cause(&idle),
+        "longest": longest.collect::<Vec<_>>(),
+        "operations": slices.iter().map(|slice| slice.operations).collect::<Vec<_>>(),
+    })
+}
+
+/// A lane with some of its spans, and with its operations and gaps wherever `details` cover it.
+fn lane(lane: &Lane, details: &[&Detail], more: &[&Span], names: &mut Names) -> Value {
+    let mut spans: Vec<&Span> =
+        details.iter().flat_map(|detail| &detail.spans).chain(more.iter().copied()).collect();
+    spans.sort();
+    spans.dedup();
+    let mut gaps: Vec<_> = details.iter().flat_map(|detail| &detail.gaps).collect();
+    gaps.sort_by_key(|(time, _)| *time);
+    gaps.dedup_by_key(|(time, _)| *time);
+    let track = |(position, label): (usize, &String)| {
+        let spans = spans.iter().filter(|span| usize::from(span.track) == position);
+        json!({
+            "label": label,
+            "step": steps(spans.clone().map(|span| span.time), lane.origin),
+            "duration": spans.clone().map(|span| span.time.duration()).collect::<Vec<_>>(),
+            "name": spans.map(|span| names.number(&span.name)).collect::<Vec<_>>(),
+        })
+    };
+    let tracks: Value = lane.tracks.iter().enumerate().map(track).collect();
+    let exact: Union = details.iter().map(|detail| detail.covers).collect();
+    let relative = |time: &Interval| [time.start - lane.origin, time.end - lane.origin];
+    json!({
+        "span": relative(&lane.span),
+        "exact": exact.parts().iter().map(relative).collect::<Vec<_>>(),
+        "tracks": tracks,
+        "gaps": {
+            "step": steps(gaps.iter().map(|(time, _)| *time), lane.origin),
+            "idle": by_cause(&gaps.iter().map(|(_, parts)| causes(*parts)).collect::<Vec<_>>()),
+        },
+    })
+}
+
+fn whole(of: &Lane, names: &mut Names) -> Option<Value> {
+    let mut lane = lane(of, &[of.whole.as_ref()?], &[], names);
+    lane["whole"] = true.into();
+    Some(lane)
+}
+
+/// With the surroundings of the first `windows` top gaps.
+fn aggregated(of: &Lane, timeline: &Timeline, windows: usize, names: &mut Names) -> Value {
+    let top = timeline.top_gaps.iter().take(windows);
+    let Some(parts) = &of.slices else {
+        let near = top.filter(|top| top.process_id == of.process_id).flat_map(|top| &top.on_host);
+        return lane(of, &[], &near.chain(&of.longest).collect::<Vec<_>>(), names);
+    };
+    let details: Vec<&Detail> = top.filter(|top| top.is_in(of)).map(|top| &top.on_gpu).collect();
+    let mut lane = lane(of, &details, &[], names);
+    lane["slices"] = slices(parts, names);
+    lane
+}
+
+fn sized(lane: Value) -> (usize, Value) {
+    (budget::size(&lane), lane)
+}
+
+/// Every lane in its aggregated form, coarsened until all fit.
+fn all_aggregated(timeline: &mut Timeline, bytes: usize, names: &mut Names) -> Vec<(usize, Value)> {
+    let mut windows = timeline.top_gaps.len();
+    loop {
+        let lanes: Vec<_> =
+            timeline.lanes.iter().map(|lane| sized(aggregated(lane, timeline, windows, names))).collect();
+        if lanes.iter().map(|(size, _)| size).sum::<usize>() <= bytes {
+            return lanes;
+        }
+        let slices = timeline.lanes.iter_mut().filter_map(|lane| lane.slices.as_mut());
+        if slices.filter(|parts| parts.slices.len() > FEWEST_SLICES).map(Slices::halve).count() == 0 {
+            if windows == 0 {
+                return lanes;
+            }
+            windows /= 2;
+        }
+    }
+}
+
+/// As many lanes as fit are whole: GPUs before hosts, and the first ranks first.
+fn lanes(timeline: &mut Timeline, bytes: usize, names: &mut Names) -> Vec<Value> {
+    let mut wholes: Vec<_> = timeline.lanes.iter().map(|lane| whole(lane, names).map(sized)).collect();
+    let all: Option<usize> = wholes.iter().map(|whole| whole.as_ref().map(|(size, _)| size)).sum();
+    if all.is_some_and(|all| all <= bytes) {
+        return wholes.into_iter().flatten().map(|(_, lane)| lane).collect();
+    }
+    let mut lanes = all_aggregated(timeline, bytes, names);
+    let mut used: usize = lanes.iter().map(|(size, _)| size).sum();
+    let mut order: Vec<usize> = (0..lanes.len()).collect();
+    order.sort_by_key(|at| !timeline.lanes[*at].is_gpu());
+    for at in order {
+        let Some(whole) = wholes[at].take() else { continue };
+        let with_it = used - lanes[at].0 + whole.0;
+        if with_it <= bytes {
+            (lanes[at], used) = (whole, with_it);
+        }
+    }
+    lanes.into_iter().map(|(_, lane)| lane).collect()
+}
+
+pub(super) fn top_gaps(timeline: &Timeline, names: &mut Names) -> Value {
+    let placed = timeline.top_gaps.iter().filter_map(|top| {
+        let (at, lane) = timeline.lanes.iter().enumerate().find(|(_, lane)| top.is_in(lane))?;
+        Some(json!({
+            "lane": at,
+            "start": top.gap.start_ns - lane.origin,
+            "duration": top.gap.duration_ns,
+            "before": names.number(&top.gap.before),
+            "after": names.number(&top.gap.after),
+            "causes": causes(top.gap.causes_ns),
+        }))
+    });
+    placed.collect()
+}
+
+pub(super) fn timeline(mut timeline: Timeline, gaps: &Gaps, names: &mut Names) -> Value {
+    let about = |lane: &Lane| {
+        let is_row = |id: (_, _)| lane.is_gpu() && id == (Some(lane.process_id), lane.agent_id);
+        let row = gaps.gpus.iter().find(|row| is_row((row.process_id, row.agent_id)));
+        let host =
+            || if gaps.processes > 1 { format!("{} host", lane.process_label) } else { "Host".to_owned() };
+        json!({
+            "label": row.map_or_else(host, |row| gaps.label(row)),
+            "process": lane.process_id,
+            "idle_share": row.map(|row| row.idleness.idle_share as f32),
+            "count": lane.count,
+        })
+    };
+    let about: Value = timeline.lanes.iter().map(about).collect();
+    let lanes = lanes(&mut timeline, budget::TIMELINE.saturating_sub(budget::size(&about)), names);
+    json!({
+        "about": about,
+        "lanes": lanes,
+        "lanes_left_out": timeline.lanes_left_out,
+        "lacks_tracks": timeline.lanes.iter().any(|lane| lane.lacks_tracks),
+        "clocks": timeline.clocks,
+        // As text, which keeps every digit.
+        "origin": timeline.lanes.first().filter(|_| timeline.clocks == 1).map(|lane| lane.origin.to_string()),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounded_parts_never_exceed_their_slice() {
+        // Each third is 333.3; the running totals round to 333, 667 and 1000.
+        assert_eq!(thousandths([1, 1, 1, 0], 3), [333, 334, 333, 0]);
+        // 0.5 and 999.5 would both round up.
+        assert_eq!(thousandths([1, 0, 1999, 0], 2000), [1, 0, 999, 0]);
+    }
+}
