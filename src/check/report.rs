@@ -28,7 +28,7 @@ pub(crate) struct Whose {
     pub label: String,
     pub file: String,
     recorded_rank: Option<u32>,
-    has_dispatches: bool,
+    pub has_dispatches: bool,
     loaded_kernels: bool,
 }
 

@@ -25,14 +25,11 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Vec<Entry>> {
     let line_starts: Vec<usize> = text.match_indices('\n').map(|(at, _)| at + 1).collect();
     let line_at = |offset: usize| line_starts.partition_point(|start| *start <= offset) + 1;
     let failed = |error: toml::de::Error| {
-        Error::file(
-            path,
-            format!(
-                "line {}: {}",
-                line_at(error.span().map_or(0, |span| span.start)),
-                error.message().trim()
-            ),
-        )
+        let line = line_at(error.span().map_or(0, |span| span.start));
+        let shown: String = text.lines().nth(line - 1).unwrap_or_default().chars().take(60).collect();
+        // The debug form spells out what cannot be seen, such as a no-break space.
+        let shown = format!("{shown:?}").replace("\\\"", "\"");
+        Error::file(path, format!("line {line}: {}; the line is {shown}", error.message().trim()))
     };
     let top: Keys = toml::from_str(text).map_err(failed)?;
     for (key, value) in &top {
@@ -61,6 +58,14 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Vec<Entry>> {
             .collect(),
     };
     Ok(tables.into_iter().map(entry).collect())
+}
+
+/// serde names the Rust type that it expected.
+fn in_plain_words(message: &str) -> String {
+    let words = [("f64", "a number"), ("u64", "a whole number from 0"), ("a boolean", "true or false")];
+    words.iter().fold(message.trim().to_owned(), |message, (rust, plain)| {
+        message.replace(&format!("expected {rust}"), &format!("expected {plain}"))
+    })
 }
 
 impl Entry {
@@ -103,7 +108,7 @@ impl Entry {
             value
                 .clone()
                 .try_into()
-                .map_err(|error: toml::de::Error| self.key_error(key, error.message().trim()))
+                .map_err(|error: toml::de::Error| self.key_error(key, in_plain_words(error.message())))
         };
         self.keys.get(key).map(parse).transpose()
     }

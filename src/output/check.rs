@@ -40,4 +40,11 @@ impl Printable for Report {
     fn csv_arrays(&self) -> Vec<&'static str> {
         vec!["checks"]
     }
+
+    /// Without the figures, whose keys would change the columns from one capture to the next.
+    fn write_csv(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
+        let mut report = self.clone();
+        report.checks.iter_mut().for_each(|check| check.figures.clear());
+        super::csv::write(&serde_json::to_value(report)?, &self.csv_arrays(), out)
+    }
 }

@@ -11,8 +11,9 @@ pub(crate) const BUILTIN: Builtin = Builtin {
     id: "has-records",
     is_default: true,
     on_dispatches: false,
-    about: "Fails if a process has no records, or has no dispatches although kernel tracing was on. Beside \
-            processes that ran kernels, one with no sign of GPU work is taken for a launcher, and only warns.",
+    about: "Fails if a process has no records, or has no dispatches although kernel tracing was on or it \
+            made launch calls beside processes that have dispatches. Beside those, one with no sign of GPU \
+            work is taken for a launcher, and only warns.",
     settings: &[],
     build: |_| Ok(Box::new(HasRecords)),
 };
@@ -44,7 +45,7 @@ impl Check for HasRecords {
         ];
         let held: Vec<String> =
             tables.iter().filter(|(rows, _)| *rows > 0).map(|(rows, noun)| counted(rows, noun)).collect();
-        let failure = if subject.dispatches.is_empty() && was_on(subject, KERNEL_TRACE) {
+        let finding = if subject.dispatches.is_empty() && was_on(subject, KERNEL_TRACE) {
             Finding::fail(format!("kernel tracing was on ({KERNEL_TRACE}), but there is no dispatch")).advice(
                 "The program launched nothing in this process, or the profiler was killed while it wrote.",
             )
@@ -53,25 +54,41 @@ impl Check for HasRecords {
                 "Ask the profiler for a trace (such as --kernel-trace), and let the program exit normally.",
             )
         } else {
-            return Ok(Finding::pass(listed(held, usize::MAX)));
+            Finding::pass(listed(held, usize::MAX))
         };
+        let kernels_were_off = !subject.process.trace_switches.is_empty() && !was_on(subject, KERNEL_TRACE);
+        if finding.status == Status::Pass && (kernels_were_off || !subject.dispatches.is_empty()) {
+            return Ok(finding);
+        }
         let launches = subject.names.classify(|name| is_kernel_launch(name) || is_graph_launch(name));
         let calls = subject.calls.name.stored().iter().filter(|name| launches.at(**name)).count();
-        Ok(failure.figure(LAUNCH_CALLS, calls))
+        Ok(finding.figure(LAUNCH_CALLS, calls))
     }
 
-    /// A launcher inherits the profiler's switches, and writes a capture like any rank.
+    /// Only the other processes show whether one without dispatches is a launcher, which inherits
+    /// the profiler's switches, or a rank that lost them, in a format that records no switches.
     fn reconsider(&self, findings: &mut [(&Whose, Finding)]) {
         let everyone: Vec<&Whose> = findings.iter().map(|(whose, _)| *whose).collect();
-        for (whose, finding) in findings.iter_mut().filter(|(_, finding)| finding.status == Status::Fail) {
-            if finding.figures.get(LAUNCH_CALLS).is_some_and(|calls| calls == 0)
-                && whose.is_host_only_among(&everyone)
-            {
-                *finding =
-                    Finding::warn("no dispatch and no sign of GPU work: taken for a launcher or helper")
-                        .advice(
-                            "If it is a rank, it lost everything. A rank-count rule tells the two apart.",
-                        );
+        if !everyone.iter().any(|whose| whose.has_dispatches) {
+            return;
+        }
+        for (whose, finding) in findings {
+            match (finding.status, finding.figures.get(LAUNCH_CALLS).and_then(|calls| calls.as_u64())) {
+                (Status::Fail, Some(0)) if whose.is_host_only_among(&everyone) => {
+                    *finding =
+                        Finding::warn("no dispatch and no sign of GPU work: taken for a launcher or helper")
+                            .advice(
+                                "If it is a rank, it lost everything. A rank-count rule tells the two apart.",
+                            );
+                }
+                (Status::Pass, Some(calls @ 1..)) => {
+                    let calls = counted(calls, "launch call");
+                    *finding = Finding::fail(format!(
+                        "{calls} but no dispatch, although other processes have theirs"
+                    ))
+                    .advice("This rank's kernel trace was lost or never written.");
+                }
+                _ => {}
             }
         }
     }

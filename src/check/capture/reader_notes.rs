@@ -17,15 +17,17 @@ pub(crate) const BUILTIN: Builtin = Builtin {
 
 const JUDGED_WITH_COUNTERS: [Oddity; 3] =
     [Oddity::BadCounterValue, Oddity::UnknownCounter, Oddity::CounterWithoutOwner];
+const JUDGED_WITH_UNIFIED_MEMORY: [Oddity; 1] = [Oddity::KfdValueMismatch];
 
 fn is_judged_elsewhere(oddity: Oddity) -> bool {
-    let lists: [&[Oddity]; 6] = [
+    let lists: [&[Oddity]; 7] = [
         &complete::JUDGED,
         &copy_directions::JUDGED,
         &duplicates::JUDGED,
         &[sizes::JUDGED],
         &timestamps::JUDGED,
         &JUDGED_WITH_COUNTERS,
+        &JUDGED_WITH_UNIFIED_MEMORY,
     ];
     lists.iter().any(|list| list.contains(&oddity))
         || references::JUDGED.iter().any(|(known, _)| *known == oddity)

@@ -40,6 +40,7 @@ impl Bounds {
     /// `found` says the count in words.
     pub fn judge(self, count: u64, found: &str) -> Finding {
         let finding = match self.contains(count) {
+            true if self.min == self.max => Finding::pass(format!("{found}, as expected")),
             true => Finding::pass(format!("{found}, as expected ({self})")),
             false => Finding::fail(format!("{found} instead of {self}")).compared(self, grouped(count)),
         };

@@ -284,3 +284,17 @@ fn the_defects_of_early_rocprofiler_systems_fail() {
     expect(check_path(&path), "duplicates", "fail", "1 event row that no record refers to");
     expect(check_path(&path), "sizes", "fail", "the record's own size");
 }
+
+#[test]
+fn a_database_left_in_the_middle_of_a_write_fails() {
+    let (live, killed) = (scratch(), scratch());
+    let path = healthy(100).write(Format::Rocpd, live.path()).unwrap();
+    let writer = rusqlite::Connection::open(&path).unwrap();
+    // The small cache makes the open transaction spill into the file.
+    let spill = "PRAGMA journal_mode = DELETE; PRAGMA cache_size = 1; BEGIN; CREATE TABLE late AS SELECT zeroblob(500000)";
+    writer.execute_batch(spill).unwrap();
+    for name in ["100_results.db", "100_results.db-journal"] {
+        std::fs::copy(live.path().join(name), killed.path().join(name)).unwrap();
+    }
+    expect(check_path(killed.path()), "complete", "fail", "1 unfinished write");
+}

@@ -19,6 +19,18 @@ fn every_rank_is_judged_and_the_bad_ones_are_named() {
     }
 }
 
+#[test]
+fn a_rank_that_lost_its_whole_kernel_trace_fails_without_an_environment() {
+    let mut runs = [healthy(1), healthy(2)];
+    runs[1].dispatches.clear();
+    runs[1].environment.clear();
+    for format in Format::ALL {
+        expect(check(&runs, format), "has-records", "fail", "rank 1: 40 launch calls but no dispatch");
+    }
+    runs[1].env("ROCPROF_HIP_RUNTIME_API_TRACE", "1");
+    expect(check(&runs, Format::Rocpd), "has-records", "pass", "all 2 processes");
+}
+
 fn process(pid: u64, rank: Option<&str>, has_work: bool) -> Run {
     let mut run = if has_work { healthy(pid) } else { Run::new(pid) };
     run.env("ROCPROF_KERNEL_TRACE", "1");

@@ -31,6 +31,7 @@ fn misspellings_get_a_line_and_a_suggestion() {
         ("[[checks]]\nuse = 'stream-ids'", "did you mean \"check\"?"),
         ("[[check]]\nuses = 'stream-ids'", "did you mean \"use\"?"),
         ("[check]\nuse = 'stream-ids'", "double brackets"),
+        ("[[check]]\nuse =\u{a0}'stream-ids'", r"\u{a0}"),
         ("# nothing", "would check nothing"),
         ("[[check]]\nuse = ", "r.toml: line 2"),
     ] {
@@ -60,6 +61,7 @@ fn settings_that_make_no_sense_are_errors() {
         ("idle-share", "max = '100%'", "holds for any capture"),
         ("gap-count", "max = 1", "needs longer_than"),
         ("graph-bubbles", "limit = 50", "give a number and a unit"),
+        ("graph-bubbles", "quantile = 'high'", "expected a number"),
         ("graph-bubbles", "quantile = 99.9", "not between 0 and 1"),
         ("stream-ids", "scope = 'all'", "each process on its own"),
         ("stream-ids", "unique = false\nnon_null = false", "would check nothing"),
