@@ -169,14 +169,22 @@ impl CsvFile {
     /// Something from the first row, without reading on.
     pub fn first_row<T>(&self, read: impl Fn(&Record) -> Option<T>) -> Result<Option<T>> {
         let mut found = None;
+        self.first_rows(1, |record| found = read(record))?;
+        Ok(found)
+    }
+
+    /// Visits up to `count` rows at the start.
+    pub fn first_rows(&self, count: usize, mut visit: impl FnMut(&Record)) -> Result<()> {
         if let Some(chunk) = self.chunks(&Mutex::default())?.next() {
+            let mut visited = 0;
             // The error only ends the visit; a real fault is reported when the file is scanned.
             _ = rows::parse(self, &chunk?, |record| {
-                found = read(record);
-                Err(String::new())
+                visit(record);
+                visited += 1;
+                if visited < count { Ok(()) } else { Err(String::new()) }
             });
         }
-        Ok(found)
+        Ok(())
     }
 
     fn chunks<'a>(&'a self, spare: &'a Mutex<Vec<Vec<u8>>>) -> Result<chunks::Chunks<'a>> {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::kernel_rows::{self, Batch, Collector, INTEGERS, TIMES};
+use super::kernel_rows::{self, Batch, Collector, CounterColumn, INTEGERS, TIMES};
 use super::{Operation, roctx_events};
 use crate::error::{Error, Result};
-use crate::read::csv::{CsvFile, Parsed, Record};
+use crate::read::csv::{At, CsvFile, Parsed, Record};
 use crate::read::detect::Detected;
 use crate::read::renaming::Renaming;
 use crate::read::source::{self, Drain, Reader, Source, directory_of, stem};
@@ -145,18 +145,31 @@ impl Reader for Run {
     }
 }
 
-fn read_kernels(file: &CsvFile, want: Want, processes: &mut [ProcessTrace], drain: Drain) -> Result<()> {
-    let position = |column: &str| file.column_names().position(|name| name == column);
-    let mut counters = kernel_rows::counter_columns(file.column_names());
-    // A column of text is somebody's notes.
-    let is_numeric = |row: &Record| {
-        Some(counters.iter().map(|counter| !row.has_words(position(&counter.column))).collect::<Vec<_>>())
-    };
-    let mut numeric = file.first_row(is_numeric)?.unwrap_or_default().into_iter();
-    counters.retain(|_| numeric.next().unwrap_or(true));
+/// The counters and their positions. A column whose first rows have words and no numbers is
+/// somebody's notes.
+fn counters_of(file: &CsvFile) -> Result<(Vec<CounterColumn>, Vec<At>)> {
+    const SAMPLED_ROWS: usize = 100;
+    let counters = kernel_rows::counter_columns(file.column_names());
+    let position = |counter: &CounterColumn| file.column_names().position(|name| name == counter.column);
+    let columns: Vec<At> = counters.iter().map(position).collect();
+    let mut is_notes = vec![None; columns.len()];
+    file.first_rows(SAMPLED_ROWS, |row| {
+        for (is_notes, column) in is_notes.iter_mut().zip(&columns) {
+            if row.has_words(*column) {
+                is_notes.get_or_insert(true);
+            } else if row.bytes(*column).iter().any(u8::is_ascii_digit) {
+                *is_notes = Some(false);
+            }
+        }
+    })?;
+    let all = counters.into_iter().zip(columns).zip(is_notes);
+    Ok(all.filter(|(_, is_notes)| *is_notes != Some(true)).map(|(counter, _)| counter).unzip())
+}
 
+fn read_kernels(file: &CsvFile, want: Want, processes: &mut [ProcessTrace], drain: Drain) -> Result<()> {
+    let (counters, mut values) = counters_of(file)?;
     let mut collector = Collector::new(&counters, want, processes);
-    let values: Vec<_> = collector.counters.iter().map(|counter| position(&counter.column)).collect();
+    values.truncate(collector.counters.len());
     let (name, columns) =
         (file.column(&[kernel_rows::NAME]), INTEGERS.map(|spellings| file.column(spellings)));
     let add_row = |batch: &mut Batch, row: &Record| {

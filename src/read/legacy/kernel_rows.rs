@@ -71,7 +71,7 @@ impl Batch {
         let [workgroup_x, lds_bytes, scratch_bytes, vgprs, accum_vgprs, sgprs, wave_size] = sizes.map(short);
         let dispatch = Dispatch {
             dispatch_id,
-            name: self.names.intern(vocabulary::kernel_name(name)),
+            name: if name.is_empty() { Name::NONE } else { self.names.intern(vocabulary::kernel_name(name)) },
             agent_id: short(gpu),
             queue_id,
             thread_id: short(tid),
@@ -124,6 +124,9 @@ impl<'a> Collector<'a> {
             let (trace, (sums, counter_names)) = (&mut processes[position], &mut self.sums[position]);
             let row = trace.dispatches.len() as u32;
             let name = names.of(dispatch.name, position, trace);
+            if name == Name::NONE {
+                trace.oddities.note(Oddity::UnknownKernel, || format!("dispatch {}", dispatch.dispatch_id));
+            }
             trace.tables.dispatches.push(Dispatch { name, ..dispatch });
             for ((counter, &name), &value) in self.counters.iter().zip(&*counter_names).zip(values.by_ref()) {
                 if value.is_null() {

@@ -144,6 +144,18 @@ fn v1_csv_has_processes_and_counters() {
 }
 
 #[test]
+fn a_column_of_notes_is_no_counter_but_a_spoilt_counter_is_an_error() {
+    let directory = tempdir().unwrap();
+    let (path, text) = (directory.path().join("a.csv"), fs::read_to_string(fixture("v1.csv")).unwrap());
+    let noted = text.lines().zip(["Notes", "", "slow", ""]).map(|(line, note)| format!("{line},{note}\n"));
+    fs::write(&path, noted.collect::<String>()).unwrap();
+    assert_eq!(load(&path)[1].counters.value.stored(), [32.0]);
+    fs::write(&path, text.replacen(",16,3,", ",#DIV/0!,3,", 1)).unwrap();
+    let error = Trace::open(&[path]).unwrap().load(Want::EVERYTHING).unwrap_err();
+    assert!(error.to_string().contains("line 2: SQ_WAVES is \"#DIV/0!\""), "{error}");
+}
+
+#[test]
 fn v1_database_counts_each_kernel_once_and_links_it_to_its_hip_call() {
     let trace = &from_script("v1.sql", "")[0];
     assert_eq!(texts(trace, &trace.dispatches.name), ["scale"]);
