@@ -1,13 +1,16 @@
 //! The command line: one file a subcommand.
 
 mod args;
+mod cache;
 mod check;
 mod counters;
+mod export;
 mod gaps;
 mod manual;
 mod query;
 mod report;
 mod rule_ids;
+mod scrub;
 mod select;
 mod sqtt;
 mod sqtt_decode;
@@ -67,6 +70,10 @@ struct Cli {
     /// Use at most this many threads [default: one a core]
     #[arg(long, short, global = true, value_name = "N", help_heading = "Resources")]
     jobs: Option<NonZeroUsize>,
+
+    /// Neither use nor fill the cache of large CSV and JSON captures
+    #[arg(long, global = true, help_heading = "Resources")]
+    no_cache: bool,
 }
 
 #[derive(Subcommand)]
@@ -87,6 +94,12 @@ enum Command {
     Query(Box<query::Arguments>),
     /// Write one HTML file with the findings, a timeline and the tables
     Report(report::Arguments),
+    /// Write a capture as Parquet, Arrow or CSV tables, or as a Perfetto timeline
+    Export(export::Arguments),
+    /// Copy a rocpd database without its environment, command line, host names and home directories
+    Scrub(scrub::Arguments),
+    /// Show or clear the cache of large CSV and JSON captures
+    Cache(cache::Arguments),
     /// Inspect and check SQTT instrumentation, and decode its markers
     Sqtt(Box<sqtt::Arguments>),
     /// Apply AMD's JSON rules to a database, in place of validate-rocpd.py
@@ -112,6 +125,9 @@ fn dispatch(command: &Command) -> Result<Exit> {
         Command::UnifiedMemory(arguments) => unified_memory::run(arguments),
         Command::Query(arguments) => query::run(arguments),
         Command::Report(arguments) => report::run(arguments),
+        Command::Export(arguments) => export::run(arguments),
+        Command::Scrub(arguments) => scrub::run(arguments),
+        Command::Cache(arguments) => cache::run(arguments),
         Command::Sqtt(arguments) => sqtt::run(arguments),
         Command::ValidateRocpd(arguments) => validate_rocpd::run(arguments),
         Command::ValidateUnifiedMemory(arguments) => validate_unified_memory::run(arguments),
@@ -126,6 +142,9 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse_from(validate_rocpd::respell(std::env::args_os()));
     if let Some(jobs) = cli.jobs {
         crate::parallel::limit_threads(jobs.get());
+    }
+    if cli.no_cache {
+        crate::read::cache::turn_off();
     }
     stderr::watch_progress();
     let Exit(code) = match dispatch(&cli.command) {

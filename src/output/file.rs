@@ -68,9 +68,9 @@ impl Staged {
 pub(crate) fn write_to(
     path: Option<&Path>,
     inputs: &[PathBuf],
-    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
 ) -> Result<()> {
-    let buffered = |out: &mut dyn Write| {
+    let buffered = |out: &mut (dyn Write + Send)| {
         let mut out = BufWriter::with_capacity(64 << 10, out);
         write(&mut out)?;
         out.flush().map_err(Error::writing)

@@ -1,5 +1,6 @@
 //! A result as a table, JSON, CSV, Markdown or JUnit.
 
+mod cache;
 mod check;
 mod check_list;
 pub(crate) mod counters;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::csv::CsvFile;
 use super::source::{Source, unpacked_name};
 use super::sqlite::{self, Database, Location};
-use super::{compute, legacy, no_trace, rocpd, rocprofv3_csv, rocprofv3_json, stream};
+use super::{compute, legacy, no_trace, parquet, rocpd, rocprofv3_csv, rocprofv3_json, stream};
 use crate::error::Result;
 use crate::units::listed;
 
@@ -31,7 +31,16 @@ const JSON_FORMATS: &[JsonFormat] = &[rocprofv3_json::detect];
 const EXPECTED: &str = "rocvet reads rocpd databases and the CSV and JSON files of the rocprof tools";
 
 pub(crate) fn detect(path: &Path) -> Result<Detected> {
+    if path.ends_with(parquet::manifest::NAME) {
+        return parquet::detect(path);
+    }
     let magic = stream::head(path, 64)?;
+    if magic.starts_with(b"PAR1") {
+        let manifest = parquet::manifest::NAME;
+        return Ok(Detected::Other(format!(
+            "is Parquet, but not in an export of rocvet: there is no {manifest} beside it"
+        )));
+    }
     if magic.starts_with(sqlite::MAGIC) {
         return detect_database(path);
     }

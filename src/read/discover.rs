@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::detect::{Detected, detect, is_named_like_a_capture};
 use super::source::{Source, directory_of, unpacked_name};
-use super::{legacy, package, rocprofv3_csv};
+use super::{legacy, package, parquet, rocprofv3_csv};
 use crate::error::{Error, InFile, Result};
 use crate::parallel;
 use crate::units::{counted, listed};
@@ -53,6 +53,9 @@ impl Walk {
         };
         if !self.seen.insert(real) {
             return Ok(());
+        }
+        if let Some(manifest) = parquet::manifest_of(path) {
+            return self.visit(&manifest, required);
         }
         let index = if path.is_dir() { path.join("index.yaml") } else { path.to_owned() };
         let is_yaml = index.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
@@ -110,11 +113,15 @@ pub(super) fn discover(paths: &[PathBuf]) -> Result<Discovery> {
             return Err(no_captures(directory, &walk.candidates[files.clone()], &detected[files]));
         }
     }
-    let (mut sources, mut parts) = (Vec::new(), Vec::new());
+    let (mut sources, mut parts, mut exports) = (Vec::new(), Vec::new(), Vec::new());
     let mut files = walk.indexes;
     for (file, candidate) in detected.into_iter().zip(walk.candidates) {
         files.extend((!matches!(file, Detected::Other(_))).then_some(candidate.path));
         match file {
+            Detected::Capture(found) if found.iter().any(|source| source.reader.is_export()) => {
+                files.extend(found[0].files.clone());
+                exports.push((candidate.required, found));
+            }
             Detected::Capture(found) => sources.extend(found),
             Detected::CsvPart(part) => parts.push(part),
             Detected::Other(_) => {}
@@ -127,12 +134,24 @@ pub(super) fn discover(paths: &[PathBuf]) -> Result<Discovery> {
     files.sort();
     files.dedup();
     drop_other_formats(&mut sources);
-    let warnings = drop_merged_twins(&mut sources);
+    let mut warnings = drop_merged_twins(&mut sources);
+    warnings.extend(add_exports(&mut sources, exports));
     if sources.is_empty() {
         let path = paths.first().ok_or_else(|| Error::usage("no capture was named"))?;
         return Err(Error::file(path, "holds no trace records; an agent list alone is not a capture"));
     }
     Ok(Discovery { sources, warnings, files })
+}
+
+/// An export that was not named, and lies among captures, is most likely a copy of them.
+fn add_exports(sources: &mut Vec<Source>, exports: Vec<(bool, Vec<Source>)>) -> Option<String> {
+    let (kept, passed_over): (Vec<_>, Vec<_>) =
+        exports.into_iter().partition(|(named, _)| *named || sources.is_empty());
+    sources.extend(kept.into_iter().flat_map(|(_, export)| export));
+    sources.sort_by(|a, b| natural_order(a.path(), b.path()));
+    let names = listed(passed_over.iter().map(|(_, export)| directory_of(export[0].path()).display()), 3);
+    (!names.is_empty())
+        .then(|| format!("an export among the captures was passed over; name it to read it: {names}"))
 }
 
 fn look_at(file: &Candidate) -> Result<Detected> {

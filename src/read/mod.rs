@@ -1,5 +1,6 @@
 //! Finds captures, detects their formats, and reads them a process at a time.
 
+pub(crate) mod cache;
 mod compute;
 mod counter_sums;
 mod csv;
@@ -12,10 +13,11 @@ mod legacy;
 mod mutation_tests;
 mod no_trace;
 mod package;
+pub(crate) mod parquet;
 pub(crate) mod progress;
 mod ranks;
 mod renaming;
-mod rocpd;
+pub(crate) mod rocpd;
 mod rocprofv3_csv;
 mod rocprofv3_json;
 mod settle;
@@ -89,7 +91,9 @@ impl Trace {
     }
 
     pub(crate) fn open(paths: &[PathBuf]) -> Result<Self> {
-        let discover::Discovery { mut sources, warnings, files } = discover::discover(paths)?;
+        let opened = std::time::SystemTime::now();
+        let discover::Discovery { sources, warnings, files } = discover::discover(paths)?;
+        let mut sources = cache::wrap(sources, opened);
         // How many processes the last source has moves nobody's number, so it need not be counted.
         let all_but_last = sources.len().saturating_sub(1);
         parallel::map(sources[..all_but_last].iter_mut(), |source| {
@@ -248,18 +252,20 @@ fn load_source<S: Default + Send>(
     want: Want,
     batch: Option<Batch<S>>,
 ) -> Result<Vec<Loaded<S>>> {
-    let want = settle::widened(want);
+    let (want, is_settled) = (settle::widened(want), source.reader.is_export());
     let mut states: BTreeMap<usize, S> = BTreeMap::new();
     let mut traces = read_source(source, want, &mut |position, trace| {
         if let Some(batch) = batch {
-            settle::batch(trace, want);
+            if !is_settled {
+                settle::batch(trace, want);
+            }
             batch(states.entry(position).or_default(), trace);
             trace.tables.dispatches.clear();
             trace.tables.calls.clear();
         }
     })?;
     let mut streams = None;
-    for (position, trace) in traces.iter_mut().enumerate() {
+    for (position, trace) in traces.iter_mut().enumerate().filter(|_| !is_settled) {
         let misplaced = settle::finish(trace, want);
         // Rare enough that reading the dispatches again is better than always keeping their streams.
         if !misplaced.is_empty() && streams.is_none() && settle::only_gpu(trace).is_none() {

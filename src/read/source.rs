@@ -22,6 +22,11 @@ pub(crate) trait Reader: Send + Sync {
         Ok(None)
     }
 
+    /// Whether this is rocvet's own export, whose rows were repaired and counted before.
+    fn is_export(&self) -> bool {
+        false
+    }
+
     /// The rocpd database, for SQL over its own tables and views.
     fn database(&self) -> Option<Arc<Location>> {
         None

@@ -2,16 +2,20 @@
 #![allow(unused_macros)]
 
 mod amd_rules;
+mod cache;
 mod check;
 mod corpus;
+mod export;
 mod gaps;
 mod kept_files;
 mod legacy;
 mod named_queries;
 mod output;
+mod perfetto;
 mod query;
 mod reading;
 mod report;
+mod scrub;
 mod sql_check;
 mod sql_corpus;
 mod sqtt;

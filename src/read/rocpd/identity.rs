@@ -8,7 +8,7 @@ use crate::read::{source, vocabulary};
 use crate::trace::{Cell, Process};
 
 /// In order of trust: torchrun under Slurm gives all of a node's workers one `SLURM_PROCID`.
-const RANK_VARIABLES: [&str; 6] =
+pub(crate) const RANK_VARIABLES: [&str; 6] =
     ["RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "SLURM_PROCID"];
 const SECRET_WORDS: [&str; 10] = [
     "TOKEN",
@@ -91,10 +91,7 @@ fn keep_harmless_facts(environment: &Map<String, Value>, process: &mut Process) 
         if is_trace_switch(name) && is_on(value) {
             process.trace_switches.insert(name.clone());
         }
-        let named_like_a_secret = name.to_uppercase().split('_').any(|word| SECRET_WORDS.contains(&word));
-        let is_a_place = ["_FILE", "_PATH", "_DIR"].iter().any(|ending| name.ends_with(ending));
-        // Shorter values are switches and counts, such as MAX_TOKEN=4096.
-        if (named_like_a_secret && !is_a_place && text(value).len() > 5) || has_url_password(&text(value)) {
+        if looks_like_a_secret(name, &text(value)) {
             process.secret_variables.push(name.clone());
         }
     }
@@ -102,6 +99,13 @@ fn keep_harmless_facts(environment: &Map<String, Value>, process: &mut Process) 
         RANK_VARIABLES.iter().find_map(|name| text(environment.get(*name)?).trim().parse().ok());
     process.xnack = (!environment.is_empty())
         .then(|| environment.get("HSA_XNACK").is_some_and(|value| text(value) == "1"));
+}
+
+pub(crate) fn looks_like_a_secret(name: &str, value: &str) -> bool {
+    let named_like_a_secret = name.to_uppercase().split('_').any(|word| SECRET_WORDS.contains(&word));
+    let is_a_place = ["_FILE", "_PATH", "_DIR"].iter().any(|ending| name.ends_with(ending));
+    // Shorter values are switches and counts, such as MAX_TOKEN=4096.
+    (named_like_a_secret && !is_a_place && value.len() > 5) || has_url_password(value)
 }
 
 fn has_url_password(value: &str) -> bool {

@@ -6,7 +6,7 @@ mod counters;
 mod device;
 mod events;
 mod host;
-mod identity;
+pub(crate) mod identity;
 mod kfd;
 mod table_set;
 

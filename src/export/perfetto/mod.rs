@@ -1,0 +1,76 @@
+//! A timeline for ui.perfetto.dev, in the Trace Event JSON format.
+
+mod clocks;
+mod events;
+mod lanes;
+mod process;
+
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use self::events::Events;
+use crate::analysis::filter::Filter;
+use crate::error::{Error, Result};
+use crate::output::file::write_to;
+use crate::read::{Trace, Warnings};
+use crate::trace::{Allocations, Calls, Copies, Dispatches, Markers, Samples, UmEvents};
+use crate::units::Bytes;
+
+const BUFFER_BYTES: usize = 256 << 10;
+/// A browser tab has about 2 GB, and a loaded trace is larger than its file.
+const COMFORTABLE_BYTES: u64 = 1 << 30;
+
+pub(crate) struct Timeline {
+    /// Slices, instants and readings.
+    pub records: u64,
+    pub warnings: Vec<String>,
+}
+
+/// A path that ends in `.gz` is compressed.
+pub(crate) fn export(trace: &Trace, filter: &Filter, path: &Path) -> Result<Timeline> {
+    let mut timeline = Timeline { records: 0, warnings: Vec::new() };
+    let mut write = |out: &mut (dyn Write + Send)| {
+        let mut events =
+            Events::begin(BufWriter::with_capacity(BUFFER_BYTES, out)).map_err(Error::writing)?;
+        timeline.warnings = write_processes(trace, filter, &mut events)?.sentences();
+        timeline.records = events.records;
+        if events.bytes > COMFORTABLE_BYTES {
+            timeline.warnings.push(format!(
+                "{} of JSON may be too much for a browser; narrow it with --rank, --start and --end",
+                Bytes(events.bytes as i64)
+            ));
+        }
+        events.end().map_err(Error::writing)
+    };
+    let is_packed = path.extension().is_some_and(|extension| extension == "gz");
+    write_to(Some(path), trace.files(), |out| {
+        if !is_packed {
+            return write(out);
+        }
+        let mut packed = GzEncoder::new(out, Compression::fast());
+        write(&mut packed)?;
+        packed.try_finish().map_err(Error::writing)
+    })?;
+    Ok(timeline)
+}
+
+fn write_processes(trace: &Trace, filter: &Filter, events: &mut Events) -> Result<Warnings> {
+    let origins = clocks::origins(trace)?;
+    let dispatches = Dispatches::name
+        | Dispatches::dispatch_id
+        | Dispatches::agent_id
+        | Dispatches::queue_id
+        | Dispatches::stream_id
+        | Dispatches::correlation_id
+        | Dispatches::times()
+        | Dispatches::shapes();
+    let others = Calls::ALL | Markers::ALL | Copies::ALL | Allocations::ALL | Samples::ALL | UmEvents::ALL;
+    events.reserve_ids(origins.keys().last().map_or(0, |last| u64::from(*last) + 1));
+    super::write_each(trace, dispatches | others | filter.want(), |trace| {
+        let origin = origins.get(&trace.process.process_id).copied().unwrap_or(0);
+        process::write(&trace, &filter.select(&trace), origin, events).map_err(Error::writing)
+    })
+}

@@ -1,0 +1,313 @@
+//! The tracks of one process: its threads, then its GPUs.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io;
+
+use super::events::{Arguments, Events, Point, quoted};
+use super::lanes::Lanes;
+use crate::analysis::filter::Selection;
+use crate::analysis::launches::Launches;
+use crate::trace::{Cell, Interval, Name, ProcessTrace};
+
+/// The rows of each track, by a key that orders the tracks.
+type Tracks<K> = BTreeMap<K, Vec<u32>>;
+
+fn tracks<K: Ord>(
+    rows: impl Iterator<Item = (usize, Interval)>,
+    key: impl Fn(usize) -> Option<K>,
+) -> Tracks<K> {
+    let mut tracks = Tracks::new();
+    for (row, key) in rows.filter_map(|(row, _)| Some((row, key(row)?))) {
+        tracks.entry(key).or_default().push(row as u32);
+    }
+    tracks
+}
+
+fn thread_label(thread_id: u32) -> String {
+    thread_id.known().map_or("unknown thread".to_owned(), |id| format!("thread {id}"))
+}
+
+fn title(trace: &ProcessTrace) -> String {
+    let process = &trace.process;
+    let details = [
+        process.program.clone(),
+        process.pid.map(|pid| format!("pid {pid}")),
+        process.hostname.as_ref().map(|host| format!("on {host}")),
+    ];
+    [process.label()].into_iter().chain(details.into_iter().flatten()).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn write(
+    trace: &ProcessTrace,
+    kept: &Selection,
+    origin: i64,
+    events: &mut Events,
+) -> io::Result<()> {
+    events.process(trace.process.process_id, &title(trace), origin)?;
+    let mut writer = Writer {
+        trace,
+        kept,
+        events,
+        names: trace.names.iter().map(quoted).collect(),
+        launches: Launches::new(&trace.calls),
+        call_tracks: vec![0; trace.calls.len()],
+    };
+    writer.markers()?;
+    writer.calls()?;
+    writer.allocations()?;
+    writer.dispatches()?;
+    writer.copies()?;
+    writer.unified_memory()?;
+    writer.samples()
+}
+
+struct Writer<'a, 'out> {
+    trace: &'a ProcessTrace,
+    kept: &'a Selection<'a>,
+    events: &'a mut Events<'out>,
+    /// As JSON.
+    names: Vec<String>,
+    launches: Launches,
+    /// Where each call was drawn; 0 if it was not.
+    call_tracks: Vec<u64>,
+}
+
+/// A row with its place in the timeline.
+#[derive(Clone, Copy)]
+struct Placed {
+    row: usize,
+    track: u64,
+    time: Interval,
+}
+
+fn quoted_name(names: &[String], name: Name) -> &str {
+    names.get(name.index()).map_or("\"(unknown)\"", String::as_str)
+}
+
+impl Writer<'_, '_> {
+    /// Draws one track, with as many lanes as its overlaps need.
+    fn track(
+        &mut self,
+        label: &str,
+        mut lanes: Lanes,
+        mut rows: Vec<u32>,
+        time_of: impl Fn(usize) -> Option<Interval>,
+        mut draw: impl FnMut(&mut Self, Placed) -> io::Result<()>,
+    ) -> io::Result<()> {
+        rows.sort_by_key(|row| time_of(*row as usize).map(|time| (time.start, Reverse(time.end))));
+        let mut tracks = Vec::new();
+        for (row, time) in rows.into_iter().filter_map(|row| Some((row as usize, time_of(row as usize)?))) {
+            let lane = lanes.place(time);
+            if lane == tracks.len() {
+                let overlap = if lane == 0 { String::new() } else { format!(" (overlap {lane})") };
+                tracks.push(self.events.track(&format!("{label}{overlap}"))?);
+            }
+            draw(self, Placed { row, track: tracks[lane], time })?;
+        }
+        Ok(())
+    }
+
+    fn slice(
+        &mut self,
+        at: Placed,
+        category: &str,
+        name: Name,
+        arguments: impl FnOnce(&mut Arguments),
+    ) -> io::Result<()> {
+        self.events.slice(at.track, category, quoted_name(&self.names, name), at.time, arguments)
+    }
+
+    /// An arrow cannot point back in time, as it would where the GPU's clock runs behind.
+    fn arrow_from_launch(&mut self, correlation_id: i64, to: Placed) -> io::Result<()> {
+        let Some(call) = self.launches.launcher(correlation_id) else { return Ok(()) };
+        let from = Point { track: self.call_tracks[call], time: self.trace.calls.start_ns.at(call) };
+        if from.track == 0 || from.time > to.time.start {
+            return Ok(());
+        }
+        self.events.arrow(from, Point { track: to.track, time: to.time.start })
+    }
+
+    fn host_thread(&self, thread_id: u32, start_ns: i64) -> Option<u32> {
+        self.kept.host_record(thread_id, start_ns).then_some(thread_id)
+    }
+
+    fn markers(&mut self) -> io::Result<()> {
+        let markers = &self.trace.markers;
+        let thread = |row| self.host_thread(markers.thread_id.at(row), markers.start_ns.at(row));
+        for (thread_id, rows) in tracks(markers.intervals(), thread) {
+            let label = format!("{} markers", thread_label(thread_id));
+            self.track(
+                &label,
+                Lanes::new(true),
+                rows,
+                |row| markers.interval(row),
+                |writer, at| {
+                    let name = markers.name.at(at.row);
+                    if markers.kind.at(at.row) == Name::MARK {
+                        let at = Point { track: at.track, time: at.time.start };
+                        return writer.events.instant("marker", quoted_name(&writer.names, name), at);
+                    }
+                    writer.slice(at, "marker", name, |_| {})
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    fn calls(&mut self) -> io::Result<()> {
+        let calls = &self.trace.calls;
+        // Sampled frames span the time between two samples, and so cut across real calls.
+        let key = |row| {
+            let thread_id = self.host_thread(calls.thread_id.at(row), calls.start_ns.at(row))?;
+            Some((thread_id, calls.domain.at(row) == Name::SAMPLED))
+        };
+        for ((thread_id, is_sampled), rows) in tracks(calls.intervals(), key) {
+            let label = thread_label(thread_id) + if is_sampled { " sampled stack" } else { " calls" };
+            self.track(
+                &label,
+                Lanes::new(true),
+                rows,
+                |row| calls.interval(row),
+                |writer, at| {
+                    writer.call_tracks[at.row] = at.track;
+                    writer.slice(at, "call", calls.name.at(at.row), |arguments| {
+                        arguments.number("correlation_id", calls.correlation_id.get(at.row));
+                    })
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    fn allocations(&mut self) -> io::Result<()> {
+        let (allocations, names) = (&self.trace.allocations, &self.trace.names);
+        let thread = |row| self.host_thread(allocations.thread_id.at(row), allocations.start_ns.at(row));
+        for (thread_id, rows) in tracks(allocations.intervals(), thread) {
+            let label = format!("{} memory", thread_label(thread_id));
+            self.track(
+                &label,
+                Lanes::new(true),
+                rows,
+                |row| allocations.interval(row),
+                |writer, at| {
+                    let allocation = allocations.row(at.row);
+                    writer.slice(at, "allocation", allocation.name, |arguments| {
+                        arguments.number("bytes", allocation.bytes.known());
+                        arguments.text(
+                            "address",
+                            allocation.address.known().map(|address| format!("{address:#x}")),
+                        );
+                        arguments.text("level", names.get(allocation.level));
+                    })
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    fn dispatches(&mut self) -> io::Result<()> {
+        let dispatches = &self.trace.dispatches;
+        let key = |row| {
+            self.kept.dispatch(row).then(|| (dispatches.agent_id.at(row), dispatches.queue_id.get(row)))
+        };
+        for ((agent_id, queue_id), rows) in tracks(dispatches.intervals(), key) {
+            let queue = queue_id.map(|id| format!(" queue {id}")).unwrap_or_default();
+            let label = format!("{}{queue} kernels", self.trace.gpu_label(agent_id));
+            self.track(
+                &label,
+                Lanes::new(false),
+                rows,
+                |row| dispatches.interval(row),
+                |writer, at| {
+                    writer.slice(at, "kernel", dispatches.name.at(at.row), |arguments| {
+                        arguments.number("dispatch_id", dispatches.dispatch_id.get(at.row));
+                        arguments.number("correlation_id", dispatches.correlation_id.get(at.row));
+                        arguments.number("stream_id", dispatches.stream_id.get(at.row));
+                        arguments.text("shape", dispatches.shape(at.row).map(|shape| shape.to_string()));
+                    })?;
+                    writer.arrow_from_launch(dispatches.correlation_id.at(at.row), at)
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    fn copies(&mut self) -> io::Result<()> {
+        let copies = &self.trace.copies;
+        let key = |row| self.kept.copy(row).then(|| (copies.agent_id.at(row), copies.direction.at(row)));
+        for ((agent_id, direction), rows) in tracks(copies.intervals(), key) {
+            let owner = if direction == Name::HOST_TO_HOST {
+                "host".to_owned()
+            } else {
+                self.trace.gpu_label(agent_id)
+            };
+            let direction =
+                self.trace.names.get(direction).map(|text| format!(", {}", text.replace('_', " ")));
+            let label = format!("{owner} copies{}", direction.unwrap_or_default());
+            self.track(
+                &label,
+                Lanes::new(false),
+                rows,
+                |row| copies.interval(row),
+                |writer, at| {
+                    let copy = copies.row(at.row);
+                    writer.slice(at, "copy", copy.name, |arguments| {
+                        arguments.number("bytes", copy.bytes.known());
+                        arguments.number("correlation_id", copy.correlation_id.known());
+                        arguments.number("stream_id", copy.stream_id.known());
+                        arguments.number("src_agent_id", copy.src_agent_id.known());
+                        arguments.number("dst_agent_id", copy.dst_agent_id.known());
+                    })?;
+                    writer.arrow_from_launch(copy.correlation_id, at)
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    fn unified_memory(&mut self) -> io::Result<()> {
+        let events = &self.trace.um_events;
+        let kind = |row| self.kept.starts_in_window(events.start_ns.at(row)).then(|| events.kind.at(row));
+        for (kind, rows) in tracks(events.intervals(), kind) {
+            let label = format!("unified memory, {}", self.trace.names.text(kind).replace('_', " "));
+            self.track(
+                &label,
+                Lanes::new(false),
+                rows,
+                |row| events.interval(row),
+                |writer, at| {
+                    let event = events.row(at.row);
+                    writer.slice(at, "um_event", event.name, |arguments| {
+                        arguments.number("agent_id", event.agent_id.known());
+                        arguments.number("bytes", event.bytes.known());
+                        arguments
+                            .text("address", event.address.known().map(|address| format!("{address:#x}")));
+                    })
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    fn samples(&mut self) -> io::Result<()> {
+        let (trace, mut labels) = (self.trace, BTreeMap::new());
+        for sample in (0..trace.samples.len()).map(|row| trace.samples.row(row)) {
+            let is_kept = self.kept.starts_in_window(sample.start_ns)
+                && (!trace.is_gpu(sample.agent_id) || self.kept.gpu(sample.agent_id));
+            if !(is_kept && sample.start_ns > 0 && sample.value.is_finite()) {
+                continue;
+            }
+            let (name, unit) =
+                labels.entry((sample.agent_id, sample.name, sample.unit)).or_insert_with(|| {
+                    let owner =
+                        sample.agent_id.known().map(|id| trace.gpu_label(id) + " ").unwrap_or_default();
+                    let unit =
+                        trace.names.get(sample.unit).filter(|unit| !unit.is_empty()).unwrap_or("value");
+                    (quoted(&(owner + trace.names.text(sample.name))), quoted(unit))
+                });
+            self.events.reading(name, unit, sample.start_ns, sample.value)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! A table as CSV. A null is an empty field.
+
+use std::fs::File;
+
+use super::{TableWriter, Written};
+use crate::output::csv::inert;
+use crate::sql::tables::{Rows, Table, Values};
+
+const BUFFER_BYTES: usize = 256 << 10;
+
+pub(super) struct Writer(csv::Writer<File>);
+
+impl Writer {
+    pub fn new(table: &Table, file: File) -> csv::Result<Self> {
+        let mut writer = csv::WriterBuilder::new().buffer_capacity(BUFFER_BYTES).from_writer(file);
+        writer.write_record(table.columns.iter().map(|column| column.name))?;
+        Ok(Self(writer))
+    }
+}
+
+impl TableWriter for Writer {
+    fn add(&mut self, table: &Table, rows: &Rows) -> Written {
+        let (mut record, mut digits) = (csv::ByteRecord::new(), itoa::Buffer::new());
+        for row in 0..rows.count {
+            record.clear();
+            for column in &table.columns {
+                let field = match &column.values {
+                    Values::Integer(get) => get(rows, row).map(|value| digits.format(value).into()),
+                    // With its `.0`, so that readers take the column for real numbers.
+                    Values::Real(get) => get(rows, row).map(|value| format!("{value:?}").into()),
+                    Values::Text(get) => get(rows, row).and_then(|name| rows.names.get(name)).map(inert),
+                };
+                record.push_field(field.unwrap_or_default().as_bytes());
+            }
+            self.0.write_byte_record(&record)?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Written {
+        Ok(self.0.flush()?)
+    }
+}

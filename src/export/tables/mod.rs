@@ -1,0 +1,101 @@
+//! The tables of SQL as a directory of files, one a table, and a manifest.
+
+mod columnar;
+mod csv;
+mod directory;
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use self::directory::StagedDirectory;
+use crate::error::{Error, Result};
+use crate::read::Trace;
+use crate::read::parquet::manifest::{self, Manifest};
+use crate::sql::tables::{self, Rows, Table};
+use crate::trace::Want;
+use crate::{frame, parallel};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Format {
+    Parquet,
+    Arrow,
+    Csv,
+}
+
+type Written = Result<(), Box<dyn std::error::Error>>;
+
+trait TableWriter: Send {
+    /// Adds one process's rows.
+    fn add(&mut self, table: &Table, rows: &Rows) -> Written;
+    fn finish(&mut self) -> Written;
+}
+
+impl Format {
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Parquet => "parquet",
+            Self::Arrow => "arrow",
+            Self::Csv => "csv",
+        }
+    }
+
+    fn writer(self, table: &Table, path: &Path) -> Result<Box<dyn TableWriter>, Box<dyn std::error::Error>> {
+        let file = File::create(path)?;
+        Ok(match self {
+            Self::Parquet => Box::new(columnar::parquet(table, file)?),
+            Self::Arrow => Box::new(columnar::arrow(table, file)?),
+            Self::Csv => Box::new(csv::Writer::new(table, file)?),
+        })
+    }
+}
+
+pub(crate) struct Outcome {
+    pub rows: usize,
+    pub warnings: Vec<String>,
+}
+
+/// The named tables, or all if none is named.
+pub(crate) fn choose(names: &[String]) -> Result<Vec<&'static Table>> {
+    names.iter().try_for_each(|name| frame::named(name).map(drop))?;
+    Ok(tables::all()
+        .iter()
+        .filter(|table| names.is_empty() || names.iter().any(|name| name == table.name))
+        .collect())
+}
+
+pub(crate) fn export(trace: &Trace, chosen: &[&Table], format: Format, path: &Path) -> Result<Outcome> {
+    let staged = StagedDirectory::new(path, trace.files())?;
+    let failed = |error: &dyn std::fmt::Display| Error::file(path, format!("cannot be written: {error}"));
+    let left_out = frame::table_names().filter(|name| chosen.iter().all(|table| table.name != *name));
+    let mut manifest = Manifest::new(format.extension(), left_out.map(str::to_owned).collect());
+    let files: Vec<_> =
+        chosen.iter().map(|table| staged.path().join(manifest.file_name(table.name))).collect();
+    let writers = chosen.iter().zip(&files).map(|(table, file)| format.writer(table, file));
+    let mut writers = writers.collect::<Result<Vec<_>, _>>().map_err(|error| failed(&error))?;
+
+    let want = chosen.iter().fold(Want::NOTHING, |want, table| want | frame::want(table));
+    let warnings = super::write_each(trace, want, |process| {
+        let rows = parallel::map(chosen.iter().zip(&mut writers), |(table, writer)| {
+            let rows = table.rows(&process);
+            writer.add(table, &rows).map_err(|error| failed(&error))?;
+            Ok((table.name.to_owned(), rows.count))
+        })?;
+        manifest.add_process(process, rows.into_iter().collect());
+        Ok(())
+    })?;
+
+    let mut finish = || -> Written {
+        for ((table, writer), file) in chosen.iter().zip(&mut writers).zip(&files) {
+            writer.finish()?;
+            manifest.tables.insert(table.name.to_owned(), manifest::checksum(file)?);
+        }
+        let mut file = BufWriter::new(File::create(staged.path().join(manifest::NAME))?);
+        serde_json::to_writer_pretty(&mut file, &manifest)?;
+        Ok(writeln!(file).and_then(|()| file.flush())?)
+    };
+    finish().map_err(|error| failed(&error))?;
+    staged.commit()?;
+    let rows = manifest.processes.iter().flat_map(|process| process.rows.values()).sum();
+    Ok(Outcome { rows, warnings: warnings.sentences() })
+}

@@ -1,0 +1,138 @@
+//! Learns from a capture which words are private, and what of its environment may stay.
+
+use std::collections::BTreeSet;
+
+use rusqlite::Connection;
+use serde_json::{Map, Value};
+
+use super::copy::Schema;
+use super::redact::user_of_home;
+use crate::read::rocpd::identity::{RANK_VARIABLES, is_trace_switch, looks_like_a_secret};
+use crate::read::sqlite::quoted;
+
+const USER_VARIABLES: [&str; 7] =
+    ["USER", "USERNAME", "LOGNAME", "SUDO_USER", "SLURM_JOB_USER", "PBS_O_LOGNAME", "LSB_JOB_EXECUSER"];
+const HOST_ENDINGS: [&str; 5] = ["HOSTNAME", "HOST", "NODENAME", "NODELIST", "MASTER_ADDR"];
+/// Stands in an environment that had something, so that it still counts as recorded.
+const SCRUBBED_VARIABLE: &str = "ROCVET_SCRUBBED";
+
+#[derive(Default)]
+pub(super) struct Private {
+    /// Host and user names, machine ids, secrets and command lines.
+    pub words: BTreeSet<String>,
+    /// Home directories, wherever the site keeps them.
+    pub directories: BTreeSet<String>,
+    /// How many environment variables go.
+    pub variables: usize,
+}
+
+pub(super) fn collect(source: &Connection, schema: &Schema) -> rusqlite::Result<Private> {
+    type Learn = fn(&mut Private, &str);
+    const PLACES: [(&str, &str, Learn); 6] = [
+        ("rocpd_info_node", "hostname", Private::add_host),
+        ("rocpd_info_node", "domain_name", Private::add_word),
+        ("rocpd_info_node", "machine_id", Private::add_word),
+        ("rocpd_info_process", "command", Private::add_command),
+        ("rocpd_info_process", "environment", Private::add_environment),
+        ("rocpd_info_code_object", "uri", Private::add_path),
+    ];
+    let mut private = Private::default();
+    for (prefix, column, learn) in PLACES {
+        let tables = schema.tables.iter().filter(|table| table.name.starts_with(prefix));
+        for table in tables.filter(|table| table.columns.iter().any(|name| name == column)) {
+            let mut statement = source.prepare(&format!("SELECT {column} FROM {}", quoted(&table.name)))?;
+            let mut rows = statement.query([])?;
+            while let Some(row) = rows.next()? {
+                let text = row.get_ref(0)?.as_bytes().unwrap_or_default();
+                learn(&mut private, &String::from_utf8_lossy(text));
+            }
+        }
+    }
+    Ok(private)
+}
+
+impl Private {
+    fn add_word(&mut self, word: &str) {
+        let word = word.trim();
+        let in_json = Value::from(word).to_string();
+        self.words.extend([word, &in_json[1..in_json.len() - 1]].map(str::to_owned));
+    }
+
+    fn add_host(&mut self, host: &str) {
+        self.add_word(host);
+        self.add_word(host.split('.').next().unwrap_or(host));
+    }
+
+    fn add_path(&mut self, path: &str) {
+        if let Some(user) = user_of_home(path) {
+            self.add_word(user);
+        }
+    }
+
+    fn add_command(&mut self, command: &str) {
+        // A lone word is the program, after which kernels and regions are often named.
+        if command.trim().contains(' ') {
+            self.add_word(command);
+        }
+        let words: Vec<&str> = command.split_whitespace().collect();
+        for (position, word) in words.iter().enumerate() {
+            self.add_path(word);
+            let next = words.get(position + 1).filter(|next| word.starts_with('-') && !next.starts_with('-'));
+            let (name, value) = word.split_once('=').unwrap_or((word, next.unwrap_or(&"")));
+            self.add_if_secret(&name.replace('-', "_").to_uppercase(), value);
+        }
+    }
+
+    fn add_if_secret(&mut self, name: &str, value: &str) {
+        if looks_like_a_secret(name, value) {
+            self.add_word(value);
+            let login = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
+            if let Some((_, password)) = login.and_then(|(login, _)| login.split_once(':')) {
+                self.add_word(password);
+            }
+        }
+    }
+
+    fn add_environment(&mut self, json: &str) {
+        for (name, value) in variables(json.as_bytes()).iter().filter(|(name, value)| !may_stay(name, value))
+        {
+            self.variables += 1;
+            let value = text_of(value);
+            self.add_if_secret(name, &value);
+            if name == "HOME" && value.trim_end_matches('/').matches('/').count() > 1 {
+                self.directories.insert(value.trim_end_matches('/').to_owned());
+                self.add_path(&value);
+            } else if USER_VARIABLES.contains(&name.as_str()) {
+                self.add_word(&value);
+            } else if HOST_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
+                value.split(',').for_each(|host| self.add_host(host));
+            }
+        }
+    }
+}
+
+fn variables(json: &[u8]) -> Map<String, Value> {
+    serde_json::from_str(&String::from_utf8_lossy(json)).unwrap_or_default()
+}
+
+fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// The variables that analyses read, if their value is a mere switch or number.
+fn may_stay(name: &str, value: &Value) -> bool {
+    let value = text_of(value).trim().to_lowercase();
+    let is_plain =
+        value.parse::<u32>().is_ok() || ["true", "false", "on", "off", "yes", "no"].contains(&value.as_str());
+    is_plain && (is_trace_switch(name) || RANK_VARIABLES.contains(&name) || name == "HSA_XNACK")
+}
+
+pub(super) fn harmless_environment(json: &[u8]) -> Vec<u8> {
+    // As strict as the reader, so that what it could not read does not become readable.
+    let mut environment: Map<String, Value> = serde_json::from_slice(json).unwrap_or_default();
+    if !environment.is_empty() {
+        environment.retain(|name, value| may_stay(name, value));
+        environment.insert(SCRUBBED_VARIABLE.to_owned(), "1".into());
+    }
+    Value::Object(environment).to_string().into_bytes()
+}
