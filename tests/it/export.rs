@@ -198,10 +198,6 @@ fn damage_and_newer_layouts_get_a_clear_error() {
 /// The fixture is an export of `run_of(1)` and `run_of(2)` as rocpd. It must never be made again.
 #[test]
 fn layout_version_1_stays_readable() {
-    if let Some(directory) = std::env::var_os("MAKE_FIXTURE") {
-        Format::Rocpd.write_all(&[run_of(1), run_of(2)], directory).unwrap();
-        return;
-    } // FIXTURE
     let export = Path::new("tests/fixtures/export-v1");
     let summary =
         rocvet!["summary", export, "--format", "json"].exits(0).complains("2 records ending before").json();
