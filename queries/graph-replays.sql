@@ -8,21 +8,25 @@
 -- @column rank            The rank.
 -- @column correlation_id  The launch.
 -- @column kernels         Its dispatches.
--- @column span_ns         From the first one's start to the last one's end.
+-- @column span_ns         From the start of its first kernel or copy to the end of its last.
 -- @column idle_ns         The part of the span in which none of them ran.
 -- @column longest_gap_ns  The longest such pause.
 -- @column call_ns         The host's time in the launch call.
 -- @column process_id      The process.
--- @optional call
-WITH nodes AS (
-  SELECT process_id, rank, correlation_id, start_ns, end_ns,
+-- @optional call copy
+WITH work AS (
+  SELECT process_id, rank, correlation_id, start_ns, end_ns, 1 AS is_kernel FROM dispatch WHERE duration_ns >= 0
+  UNION ALL
+  SELECT process_id, rank, correlation_id, start_ns, end_ns, 0 FROM copy WHERE duration_ns >= 0
+), nodes AS (
+  SELECT *,
          max(start_ns - coalesce(max(end_ns) OVER earlier, start_ns), 0) AS gap_ns
-  FROM dispatch
-  WHERE correlation_id > 0 AND duration_ns >= 0
+  FROM work
+  WHERE correlation_id > 0
   WINDOW earlier AS (PARTITION BY process_id, correlation_id ORDER BY start_ns
                      ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ), replays AS (
-  SELECT process_id, rank, correlation_id, count(*) AS kernels, min(start_ns) AS start_ns,
+  SELECT process_id, rank, correlation_id, sum(is_kernel) AS kernels, min(start_ns) AS start_ns,
          max(end_ns) - min(start_ns) AS span_ns, sum(gap_ns) AS idle_ns, max(gap_ns) AS longest_gap_ns
   FROM nodes
   GROUP BY process_id, correlation_id

@@ -156,7 +156,13 @@ impl Planner<'_> {
     }
 }
 
-pub(super) fn choose(sandbox: &Sandbox, sql: &str, tables: &[Used]) -> Result<Vec<Index>, Fault> {
+pub(super) fn choose<'a>(sandbox: &Sandbox, sql: &'a str, tables: &[Used]) -> Result<Vec<Index>, Fault> {
+    // EXPLAIN should show the plan that the statement itself would get.
+    let without = |sql: &'a str, word: &str| match sql.trim_start().split_once(char::is_whitespace) {
+        Some((first, rest)) if first.eq_ignore_ascii_case(word) => rest,
+        _ => sql,
+    };
+    let sql = ["explain", "query", "plan"].into_iter().fold(sql, without);
     let planner = Planner { sandbox, sql, tables };
     let mut indexes = planner.searched(tables.iter().flat_map(candidates).collect())?;
     for (table, column) in KERNEL_NAMES {

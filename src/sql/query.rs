@@ -145,9 +145,10 @@ mod tests {
     }
 
     fn plan(sql: &str) -> String {
-        let query = compile(sql);
+        let sql = format!("EXPLAIN QUERY PLAN {sql}");
+        let query = compile(&sql);
         query.sandbox.execute(&indexes::creation(&query.tables, &query.indexes)).unwrap();
-        let mut statement = query.sandbox.prepare(&format!("EXPLAIN QUERY PLAN {sql}")).unwrap();
+        let mut statement = query.sandbox.prepare(&sql).unwrap();
         statement
             .raw_query()
             .mapped(|step| step.get::<_, String>("detail"))

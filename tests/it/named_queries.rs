@@ -164,11 +164,12 @@ fn step_time() {
 #[test]
 fn graph_replays() {
     let mut run = Run::new(7);
-    // `b` lies inside `a`, so the pauses are 200..210 and 220..250.
+    // `b` lies inside `a`, so the pauses are 200..210 and, around the copy, 220..225 and 230..250.
     run.graph_launch(10..25, &[("a", 100, 200), ("b", 120, 130), ("c", 210, 220), ("d", 250, 260)]);
+    run.copy(Direction::DeviceToDevice, 64, 225, 230).correlation(1);
     let memset = run.launch("fill", 30..40, 300..310).via("hipMemset").correlation;
     run.kernel("fill", 320, 330).correlation(memset);
-    assert_eq!(answer(&[run], "graph-replays", &[]), json!([[0, 1, 4, 160, 40, 30, 15, 0]]));
+    assert_eq!(answer(&[run], "graph-replays", &[]), json!([[0, 1, 4, 160, 35, 20, 15, 0]]));
 }
 
 #[test]

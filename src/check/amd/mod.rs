@@ -9,7 +9,6 @@ mod transcript;
 
 use std::time::Duration;
 
-#[allow(unused_imports)]
 pub(crate) use self::{
     check::checks,
     rules::is_rule_file,
