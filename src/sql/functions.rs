@@ -32,7 +32,7 @@ pub(super) fn register(connection: &Connection) -> Result<()> {
         connection.create_window_function(name, 1, pure, Deviation { lost_freedom: 1.0 })?;
     }
     connection.create_window_function("stddev_pop", 1, pure, Deviation { lost_freedom: 0.0 })?;
-    connection.create_scalar_function("regexp", 2, pure, |context| regexp(context))?;
+    connection.create_scalar_function("regexp", 2, pure, regexp)?;
     for (name, function) in MATH {
         connection.create_scalar_function(name, 1, pure, move |context| {
             Ok(number(context, 0)?.map(|x| function(x.real())).filter(|y| y.is_finite()))

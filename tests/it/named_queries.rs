@@ -19,7 +19,9 @@ fn answer(runs: &[Run], name: &str, parameters: &[&str]) -> Value {
 
 fn run_of(pid: u64, kernels: &[(&str, i64, i64)]) -> Run {
     let mut run = Run::new(pid);
-    kernels.iter().for_each(|(name, start, end)| drop(run.kernel(name, *start, *end)));
+    for (name, start, end) in kernels {
+        run.kernel(name, *start, *end);
+    }
     run
 }
 

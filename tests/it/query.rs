@@ -97,7 +97,9 @@ fn natural_joins_compare_columns_that_the_statement_never_names() {
 #[test]
 fn a_batch_boundary_loses_no_row() {
     let mut many = Run::new(7);
-    (1..=131).for_each(|n| drop(many.kernel(&format!("k{}", n % 3), 1000 * n, 1001 * n)));
+    for n in 1..=131 {
+        many.kernel(&format!("k{}", n % 3), 1000 * n, 1001 * n);
+    }
     let (_directory, capture) = capture(Format::Csv, &[many]);
     let sql = "SELECT count(*), sum(duration_ns), count(DISTINCT name), sum(duration_ns = dispatch_id) FROM dispatch";
     assert_eq!(rows(&capture, sql), json!([[131, 131 * 132 / 2, 3, 131]]));
