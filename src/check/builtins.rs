@@ -1,7 +1,7 @@
 //! Every built-in check, in the order of reports.
 
 use super::definition::Builtin;
-use super::{capture, unified_memory, workload};
+use super::{capture, counters, unified_memory, workload};
 
 #[rustfmt::skip]
 pub(crate) const BUILTINS: &[&Builtin] = &[
@@ -34,6 +34,14 @@ pub(crate) const BUILTINS: &[&Builtin] = &[
     &workload::stream_ids::BUILTIN,
 
     // Counters.
+    &counters::rows::BUILTIN,
+    &counters::waves::BUILTIN,
+    &counters::dead::BUILTIN,
+    &counters::relations::BUILTIN,
+    &counters::passes::BUILTIN,
+    &counters::range::BUILTIN,
+    &counters::repeatable::BUILTIN,
+    &counters::files::BUILTIN,
 
     // Unified memory.
     &unified_memory::addresses::BUILTIN,

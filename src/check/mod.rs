@@ -3,6 +3,7 @@
 pub(crate) mod amd;
 mod builtins;
 mod capture;
+mod counters;
 mod definition;
 mod faults;
 mod finding;
@@ -21,6 +22,7 @@ pub use self::report::{Outcome, Report, Verdict};
 #[allow(unused_imports)]
 pub(crate) use self::{
     builtins::BUILTINS,
+    counters::files::verify as verify_counter_files,
     definition::{Builtin, Check, Evidence, Pool, Pooled, Scopes, Subject},
     finding::{Finding, Offenders},
     plan::{COMMON_KEYS, Family, Options, Plan, Rule},

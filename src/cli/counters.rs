@@ -9,8 +9,9 @@ use regex::Regex;
 
 use super::Exit;
 use super::args::{FilterArgs, OutputArgs, TraceArgs};
-use crate::analysis::counters::plan::{self, CounterPlan};
+use crate::analysis::counters::plan::{self, CounterPlan, Verified};
 use crate::analysis::counters::{self, By, Options, facts};
+use crate::check::{Status, verify_counter_files};
 use crate::error::{Error, Result};
 use crate::output::Format;
 use crate::trace::Want;
@@ -51,6 +52,10 @@ pub(super) struct Arguments {
     /// Print the counters to validate these architectures with, or those of TRACE's GPUs
     #[arg(long, value_name = "GFX,...", num_args = 0..=1, default_missing_value = "")]
     plan: Option<String>,
+
+    /// With --plan: fail unless this directory holds the plan's files
+    #[arg(long, value_name = "DIR", requires = "plan")]
+    verify: Option<PathBuf>,
 
     #[command(flatten)]
     trace: TraceArgs,
@@ -101,9 +106,18 @@ fn make_plan(list: &str, arguments: &Arguments) -> Result<(CounterPlan, Vec<Path
 
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     if let Some(list) = &arguments.plan {
-        let (plan, inputs) = make_plan(list, arguments)?;
+        let (mut plan, inputs) = make_plan(list, arguments)?;
+        if let Some(directory) = &arguments.verify {
+            let finding = verify_counter_files(directory, plan.counters)?;
+            plan.verified =
+                Some(Verified { passed: finding.status == Status::Pass, message: finding.message });
+        }
         arguments.output.print(&plan, &[], &inputs, Some(usize::MAX))?;
-        return Ok(Exit::DONE);
+        return Ok(if plan.verified.is_some_and(|verified| !verified.passed) {
+            Exit::FAILED
+        } else {
+            Exit::DONE
+        });
     }
     let options = Options {
         filter: arguments.filter.filter()?,

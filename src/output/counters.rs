@@ -66,7 +66,7 @@ impl CounterReport {
                        PROGRAM`; `rocvet counters --plan TRACE` names a set for its GPUs."
                 .to_owned(),
             _ if names.is_empty() => format!("No counter of the {dispatches} matches, or has a finite value."),
-            _ if self.is_cut => format!("The first of {dispatches} with counters{passes}."),
+            _ if self.is_cut => format!("Counters for {dispatches}{passes}, cut by --top."),
             _ => format!("{} for {dispatches} of {}{passes}.", counted(names.len(), "counter"), counted(kernels.len(), "kernel")),
         }
     }
@@ -222,6 +222,10 @@ impl Printable for CounterPlan {
     fn document(&self, rows: usize) -> Document {
         let mut document = Document::default();
         document.finding(format!("Validate with {}.", self.counters.join(",")));
+        if let Some(verified) = &self.verified {
+            let (tone, label) = if verified.passed { (Tone::Good, "pass") } else { (Tone::Bad, "fail") };
+            document.entry(tone, label, &verified.message, Vec::new());
+        }
         if !self.unsupported.is_empty() {
             let text = format!(
                 "rocprofiler-systems cannot sample performance counters on {}; counters for each dispatch may still work.",

@@ -50,7 +50,9 @@ pub use model::*;
 pub use rocpd::{Producer, Rocpd};
 pub use setters::{CopyBuilder, DispatchBuilder};
 pub use testdata::write_testdata;
-pub use workload::{GraphBubbles, Large, LargeCounters, ManagedMemory, StreamReuse, Training};
+pub use workload::{
+    GraphBubbles, Large, LargeCounters, ManagedMemory, StreamReuse, Training, write_counter_passes,
+};
 
 /// The result of writing a capture.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;

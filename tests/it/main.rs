@@ -5,6 +5,7 @@ mod amd_rules;
 mod cache;
 mod check;
 mod corpus;
+mod counters;
 mod export;
 mod gaps;
 mod kept_files;

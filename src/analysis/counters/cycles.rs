@@ -66,5 +66,5 @@ pub(super) fn add(sheet: &mut Sheet, trace: &ProcessTrace) {
         format!("{ACTIVE_CYCLES} was summed over the dies, so their mean stands in for the busiest")
     });
     let run = binding.columns.first().and_then(|column| column.run);
-    sheet.columns.push(Column { counter: GPU_CYCLES.to_owned(), run, values, caveat });
+    sheet.columns.push(Column { counter: GPU_CYCLES.to_owned(), run, values, caveat, is_dead: false });
 }

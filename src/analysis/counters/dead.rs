@@ -8,10 +8,6 @@ use super::sheet::Sheet;
 const IDLE_KERNELS: [&str; 5] = ["empty", "noop", "no_op", "null", "dummy"];
 const MOST_EXAMPLES: usize = 5;
 
-pub(crate) const ADVICE: &str = "The counter block was most likely powered down: on Radeon GPUs, whole blocks read 0 \
-    unless the GPU is held in a stable power state. Run `amd-smi set --perf-level STABLE_STD`, or move to a newer \
-    ROCm, and profile again.";
-
 /// One implication, tested on a sheet.
 pub(crate) struct Tested {
     pub implication: &'static Implication,
@@ -84,4 +80,15 @@ pub(crate) fn test(sheet: &Sheet) -> Vec<Tested> {
         (tested.dispatches > 0).then_some(tested)
     };
     RELATIONS.implication.iter().filter_map(test_one).collect()
+}
+
+/// Marks the columns of `sheet` that these tests found dead.
+pub(super) fn mark(sheet: &mut Sheet, tests: &[Tested]) {
+    for tested in tests.iter().filter(|tested| tested.is_dead()) {
+        let then = &tested.implication.then;
+        let columns = sheet.columns.iter_mut();
+        columns
+            .filter(|column| then.names().any(|name| name == column.source()))
+            .for_each(|column| column.is_dead = true);
+    }
 }

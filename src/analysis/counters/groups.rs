@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Spread;
-use super::dead;
 use super::facts::Metric;
 use super::metrics::{Evaluator, Lack, Sums};
 use super::sheet::{Sheet, counter_names, run_of};
@@ -174,16 +173,6 @@ impl<'a> Grouping<'a> {
     /// Returns why some of the metrics, by position, are missing for some GPU.
     pub fn add_metrics(&mut self, metrics: &[&Metric]) -> Vec<(usize, Lack)> {
         let sheet = self.sheet;
-        let dead: Vec<_> = dead::test(sheet).into_iter().filter(|tested| tested.is_dead()).collect();
-        let alive = |evaluator: Evaluator<'a>| {
-            let feeds = |tested: &&dead::Tested| {
-                tested.implication.then.names().any(|name| evaluator.inputs.contains(&name))
-            };
-            match dead.iter().find(feeds) {
-                Some(tested) => Err(Lack::because(format!("{} looks dead", tested.implication.then.text))),
-                None => Ok(evaluator),
-            }
-        };
         let mut rows_of_gpu = vec![Vec::new(); sheet.gpus.len()];
         sheet
             .launches
@@ -193,7 +182,7 @@ impl<'a> Grouping<'a> {
         let mut lacks = Vec::new();
         for (position, metric) in metrics.iter().enumerate() {
             for (gpu, rows) in sheet.gpus.iter().zip(&rows_of_gpu) {
-                let added = Evaluator::new(metric, gpu, sheet).and_then(alive);
+                let added = Evaluator::new(metric, gpu, sheet);
                 let added = added.and_then(|evaluator| self.add_metric(position, evaluator, rows));
                 lacks.extend(added.err().map(|lack| (position, lack)));
             }

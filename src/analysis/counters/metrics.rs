@@ -14,6 +14,9 @@ use crate::units::listed;
 /// Inputs from different passes can put a true fraction a little over 1, but not further.
 const HIGHEST_FRACTION: f64 = 1.05;
 
+/// How the reason begins when a metric has its inputs, but they cannot be right.
+pub(super) const WITHHELD: &str = "withheld";
+
 pub(crate) fn find(name: &str) -> Option<&'static Metric> {
     METRICS.iter().find(|metric| metric.name == name)
 }
@@ -186,7 +189,6 @@ pub(crate) struct Evaluator<'a> {
     /// The profiler computed it for each dispatch, so over several it is a mean of ratios.
     pub is_ready_made: bool,
     pub caveats: Vec<String>,
-    pub inputs: Vec<&'a str>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -198,12 +200,12 @@ impl<'a> Evaluator<'a> {
         if !binding.is_one_run() {
             caveats.push("the inputs come from separate runs of the program".to_owned());
         }
-        let inputs = binding.columns.iter().map(|column| match column.counter.as_str() {
-            GPU_CYCLES => ACTIVE_CYCLES,
-            name => name,
-        });
-        let (inputs, is_ratio, [sum, per]) = (inputs.collect(), per.is_some(), binding.exprs);
-        Ok(Self { sum, per, is_ratio, formula: text, is_ready_made, caveats, inputs })
+        let dead = binding.columns.iter().filter(|column| column.is_dead).map(|column| column.source());
+        if let Some(counter) = dead.min() {
+            return Err(Lack::because(format!("{WITHHELD}, since {counter} looks dead")));
+        }
+        let (is_ratio, [sum, per]) = (per.is_some(), binding.exprs);
+        Ok(Self { sum, per, is_ratio, formula: text, is_ready_made, caveats })
     }
 
     /// One counter, as it is.
@@ -217,7 +219,6 @@ impl<'a> Evaluator<'a> {
             formula: counter.to_owned(),
             is_ready_made: false,
             caveats: Vec::new(),
-            inputs: Vec::new(),
         })
     }
 

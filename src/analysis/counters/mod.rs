@@ -16,7 +16,9 @@ pub(crate) mod sheet;
 pub(crate) mod waves;
 
 pub(crate) use self::groups::{By, Key};
-pub(crate) use self::report::{CounterReport, MetricRow, Options, analyze, metric_names};
+pub(crate) use self::report::{
+    CounterReport, MetricRow, Options, THEORETICAL_OCCUPANCY, analyze, metric_names,
+};
 
 /// The count, sum and extremes of some finite values.
 #[derive(Clone, Copy, Debug)]

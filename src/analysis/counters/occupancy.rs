@@ -78,7 +78,7 @@ pub(crate) struct OccupancyRow {
     pub notes: Vec<String>,
 }
 
-pub(super) fn want() -> Want {
+pub(crate) fn want() -> Want {
     Dispatches::vgprs
         | Dispatches::accum_vgprs
         | Dispatches::sgprs
@@ -175,7 +175,7 @@ impl Device {
 }
 
 /// A row for each kernel, GPU and demand, in order of first dispatch.
-pub(super) fn of_process(trace: &ProcessTrace, keeps: impl Fn(usize) -> bool) -> Vec<OccupancyRow> {
+pub(crate) fn of_process(trace: &ProcessTrace, keeps: impl Fn(usize) -> bool) -> Vec<OccupancyRow> {
     let dispatches = &trace.dispatches;
     let mut counts: FxHashMap<(Name, u32, Demand), (usize, u64)> = FxHashMap::default();
     for row in (0..dispatches.len()).filter(|row| keeps(*row)) {

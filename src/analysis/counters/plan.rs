@@ -27,6 +27,15 @@ pub(crate) struct CounterPlan {
     pub counters: &'static [String],
     pub files: Vec<String>,
     pub unsupported: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified: Option<Verified>,
+}
+
+/// Whether a directory holds the plan's files.
+#[derive(Debug, Serialize)]
+pub(crate) struct Verified {
+    pub passed: bool,
+    pub message: String,
 }
 
 /// The GPUs that a process lists.
@@ -75,6 +84,6 @@ impl CounterPlan {
         let counters = counter_set(&architectures.iter().map(|plan| &*plan.architecture).collect::<Vec<_>>());
         let unsupported = architectures.iter().filter(|plan| !plan.supported);
         let unsupported = unsupported.map(|plan| plan.architecture.clone()).collect();
-        Self { architectures, counters, files: files(counters), unsupported }
+        Self { architectures, counters, files: files(counters), unsupported, verified: None }
     }
 }

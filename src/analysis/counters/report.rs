@@ -1,7 +1,7 @@
 //! The result of `rocvet counters`, from each process's part.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use regex::Regex;
@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 
 use super::facts::{METRICS, Metric, Unit};
 use super::groups::{By, Group, Grouping, Groups, Key, MetricSums, Origin};
-use super::metrics::{self, Lack};
+use super::metrics::{self, Lack, WITHHELD};
 use super::occupancy::{self, Demand, OccupancyRow};
 use super::series::{self, SeriesRow};
 use super::sheet::Sheet;
@@ -141,14 +141,16 @@ struct Part {
     /// Kept for the join, if the process is one pass of several.
     sheet: Option<Sheet>,
     pass: Option<u32>,
+    /// How many runs a replayed process shows.
+    replays: u32,
     label: String,
     doubts: Vec<String>,
     occupancy: Vec<OccupancyRow>,
     samples: Vec<SeriesRow>,
 }
 
-fn doubts(sheet: &Sheet, trace: &ProcessTrace) -> Vec<String> {
-    let dead = dead::test(sheet).into_iter().filter(dead::Tested::is_suspect);
+fn doubts(sheet: &Sheet, trace: &ProcessTrace, tests: &[dead::Tested]) -> Vec<String> {
+    let dead = tests.iter().filter(|tested| tested.is_suspect());
     let (mut mismatches, mut first) = (0, None);
     waves::compare(sheet, &trace.dispatches, waves::Allowance::default(), |mismatch| {
         mismatches += 1;
@@ -168,7 +170,14 @@ fn part(mut trace: ProcessTrace, options: &Options, metrics: &[&'static Metric])
     let keeps = |row| selection.dispatch(row);
     let inputs =
         metrics.iter().flat_map(|metric| metric.inputs()).chain(dead::inputs()).chain(waves::inputs());
-    let sheet = metrics::sheet(&trace, keeps, &inputs.collect());
+    let inputs = inputs.collect();
+    let mut sheet = metrics::sheet(&trace, keeps, &inputs);
+    // A counter is not dead because the chosen kernels left it at 0.
+    let tests = match options.filter.keeps_everything() {
+        true => dead::test(&sheet),
+        false => dead::test(&metrics::sheet(&trace, |_| true, &inputs)),
+    };
+    dead::mark(&mut sheet, &tests);
     let mut grouping = Grouping::new(&sheet, options.by);
     grouping
         .add_counters(&trace, |name| options.counters.as_ref().is_none_or(|pattern| pattern.is_match(name)));
@@ -181,8 +190,9 @@ fn part(mut trace: ProcessTrace, options: &Options, metrics: &[&'static Metric])
         groups: grouping.groups,
         lacks,
         pass,
+        replays: trace.counter_catalogue.iter().filter_map(|info| info.replay).max().unwrap_or(1),
         label: trace.process.label(),
-        doubts: doubts(&sheet, &trace)
+        doubts: doubts(&sheet, &trace, &tests)
             .into_iter()
             .chain(samples.iter().filter_map(SeriesRow::fault))
             .collect(),
@@ -210,6 +220,7 @@ pub(crate) fn analyze(trace: &Trace, options: &Options) -> Result<(CounterReport
     let is_one_process = trace.processes().count() == 1;
     let merge = |part: Part| {
         groups.merge(part.groups);
+        report.passes = report.passes.max(part.replays as usize);
         lacks.extend(part.lacks);
         sheets.extend(part.sheet);
         occupancy.entry(part.pass).or_default().extend(part.occupancy);
@@ -233,9 +244,7 @@ pub(crate) fn analyze(trace: &Trace, options: &Options) -> Result<(CounterReport
     }
     // Every pass runs the same kernels, so one speaks for all.
     report.add_occupancy(occupancy.into_values().find(|rows| !rows.is_empty()).unwrap_or_default(), &groups);
-    let passes: BTreeSet<u32> =
-        groups.iter().flat_map(|group| group.counters.keys()).filter_map(|key| key.1).collect();
-    report.passes = joined.passes.max(passes.len());
+    report.passes = report.passes.max(joined.passes);
     let mut impossible = BTreeMap::new();
     groups.into_iter().for_each(|group| report.add_group(group, &metrics, &mut impossible));
     lacks.extend(impossible.into_iter().map(|(metric, kernels)| (metric, withheld(&kernels))));
@@ -249,7 +258,7 @@ pub(crate) fn analyze(trace: &Trace, options: &Options) -> Result<(CounterReport
 fn withheld(values: &[(Arc<str>, f64)]) -> Lack {
     let values =
         values.iter().map(|(kernel, value)| format!("{} for {}", Share(*value), shorten(kernel, 32)));
-    Lack::because(format!("withheld where the counters give the impossible: {}", listed(values, 2)))
+    Lack::because(format!("{WITHHELD} where the counters give the impossible: {}", listed(values, 2)))
 }
 
 impl CounterReport {
@@ -318,9 +327,7 @@ impl CounterReport {
         for (position, metric) in metrics.iter().enumerate() {
             let (before, is_found) = (self.unavailable.len(), found.contains(metric.name.as_str()));
             // What one process lacks is no news if another has it, unless it was withheld.
-            let is_news = |lack: &Lack| {
-                !is_found || lack.reason.starts_with("withheld") || lack.reason.ends_with("dead")
-            };
+            let is_news = |lack: &Lack| !is_found || lack.reason.starts_with(WITHHELD);
             for (_, lack) in lacks.iter().filter(|(lacking, lack)| *lacking == position && is_news(lack)) {
                 let entry = Unavailable { metric: &metric.name, lack: lack.clone() };
                 if !self.unavailable[before..].contains(&entry) {

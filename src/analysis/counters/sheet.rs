@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
+use super::cycles::{ACTIVE_CYCLES, GPU_CYCLES};
 use super::facts::{self, plain_name, split_instance};
 use super::formula::{Bound, Expr};
 use crate::output::shorten::shorten;
@@ -62,6 +63,14 @@ pub(crate) struct Column {
     pub values: Vec<f64>,
     /// Why the values are approximate.
     pub caveat: Option<String>,
+    pub is_dead: bool,
+}
+
+impl Column {
+    /// The counter that it was read or made from.
+    pub fn source(&self) -> &str {
+        if self.counter == GPU_CYCLES { ACTIVE_CYCLES } else { &self.counter }
+    }
 }
 
 /// JSON has no NaN.
@@ -170,7 +179,7 @@ impl Sheet {
                         .map_or(f64::NAN, |time| time.duration() as f64)
                 };
                 let (run, values) = (run_of(trace, DURATION), sheet.launches.iter().map(duration).collect());
-                sheet.columns.push(Column { counter: DURATION.to_owned(), run, values, caveat: None });
+                sheet.columns.push(Column { counter: DURATION.to_owned(), run, values, ..Column::default() });
             }
         }
         sheet
@@ -224,7 +233,7 @@ impl Sheet {
                 counter: counter.to_owned(),
                 run: run_of(trace, trace.names.text(*first)),
                 values: vec![f64::NAN; self.launches.len()],
-                caveat: None,
+                ..Column::default()
             });
         }
         if self.columns.is_empty() {

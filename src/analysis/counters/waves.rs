@@ -22,7 +22,8 @@ impl Default for Allowance {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// From worst to least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Deviation {
     Loss,
     SlightLoss,
@@ -32,7 +33,7 @@ pub(crate) enum Deviation {
 /// One counter of one dispatch that is off.
 pub(crate) struct Mismatch<'a> {
     pub deviation: Deviation,
-    pub counter: &'a str,
+    pub counter: &'static str,
     pub launch: &'a Launch,
     pub expected: f64,
     pub actual: f64,

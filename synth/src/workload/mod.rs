@@ -1,5 +1,6 @@
 //! Seeded workloads. The same settings always give the same records.
 
+mod counter_passes;
 mod graph_bubbles;
 mod kernels;
 mod large;
@@ -8,6 +9,7 @@ mod stream_reuse;
 mod timeline;
 mod training;
 
+pub use counter_passes::write_counter_passes;
 pub use graph_bubbles::GraphBubbles;
 pub use large::{Large, LargeCounters};
 pub use managed_memory::ManagedMemory;
