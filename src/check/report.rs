@@ -27,6 +27,8 @@ pub(crate) struct Whose {
     pub rank: u32,
     pub label: String,
     pub file: String,
+    /// Whether it is one pass of a multi-pass counter run.
+    pub is_pass: bool,
     recorded_rank: Option<u32>,
     pub has_dispatches: bool,
     loaded_kernels: bool,
@@ -40,6 +42,7 @@ impl From<&ProcessTrace> for Whose {
             rank: process.rank,
             label: process.label(),
             file: process.path.display().to_string(),
+            is_pass: process.pass.is_some(),
             recorded_rank: process.recorded_rank,
             has_dispatches: !trace.dispatches.is_empty(),
             loaded_kernels: process.loaded_kernels,

@@ -1,9 +1,11 @@
 //! Runs a plan: every check on every process, in one reading of the capture.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::definition::{Evidence, Indexes, Subject};
-use super::finding::Finding;
+use super::finding::{Finding, Status};
 use super::plan::{Plan, Rule};
 use super::report::{Outcome, Report, Whose};
 use crate::error::Result;
@@ -53,6 +55,12 @@ impl Fold for Checking<'_> {
 
 fn outcome_of_processes(rule: &Rule, mut findings: Vec<(&Whose, Finding)>) -> Outcome {
     rule.check.reconsider(&mut findings);
+    // Each pass has counters of its own, so one that could be judged speaks for its rank.
+    let judged = findings.iter().filter(|(whose, finding)| whose.is_pass && finding.status != Status::Skip);
+    let judged: BTreeSet<u32> = judged.map(|(whose, _)| whose.rank).collect();
+    findings.retain(|(whose, finding)| {
+        !(whose.is_pass && finding.status == Status::Skip && judged.contains(&whose.rank))
+    });
     let everyone: Vec<&Whose> = findings.iter().map(|(whose, _)| *whose).collect();
     let (launchers, ranks): (Vec<_>, Vec<_>) = findings
         .into_iter()

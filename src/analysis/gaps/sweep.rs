@@ -174,6 +174,9 @@ impl<'a> Sweep<'a> {
                 Grouping::Stream => stream,
                 Grouping::Launch => correlation,
             };
+            if trace.process.replayed {
+                continue;
+            }
             let (dispatches, copies) = (&trace.dispatches, &trace.copies);
             for (row, _) in
                 dispatches.intervals().filter(|(row, _)| selection.gpu(dispatches.agent_id.at(*row)))

@@ -95,7 +95,8 @@ pub(super) fn gpus(trace: &ProcessTrace, selection: &Selection, with_copies: boo
     }
     let row = |(agent_id, work): (u32, Work)| {
         let busy: Union = work.intervals.into_iter().collect();
-        let (agent, span_ns) = (trace.agent(agent_id), busy.span().map(Interval::duration));
+        let span_ns = busy.span().filter(|_| !trace.process.replayed).map(Interval::duration);
+        let agent = trace.agent(agent_id);
         GpuRow {
             process_id: trace.process.process_id,
             rank: trace.process.rank,

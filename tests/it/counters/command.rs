@@ -166,3 +166,28 @@ fn the_plan_follows_the_architecture() {
     write(&output, "rocprof-device-0-SQ_WAVES-0.txt", "a table");
     rocvet!["counters", "--plan", "gfx90a", "--verify", output.path()].exits(0);
 }
+
+#[test]
+fn radeon_gpus_have_formulas_of_their_own() {
+    let counters = [
+        ("GL2C_HIT_sum", 3.0),
+        ("GL2C_MISS_sum", 1.0),
+        ("GL2C_EA_RDREQ_32B_sum", 1.0),
+        ("GL2C_EA_RDREQ_64B_sum", 10.0),
+        ("GL2C_EA_RDREQ_96B_sum", 100.0),
+        ("GL2C_EA_RDREQ_128B_sum", 1_000.0),
+        ("GL2C_MC_WRREQ_sum", 10.0),
+        ("GL2C_EA_WRREQ_64B_sum", 4.0),
+        ("GRBM_GUI_ACTIVE", 1_000.0),
+        // Eight waves on each of 96 CUs throughout.
+        ("SQ_WAVE_CYCLES", 8.0 * 96.0 * 1_000.0),
+        ("SQC_LDS_BANK_CONFLICT", 1.0),
+        ("SQC_LDS_IDX_ACTIVE", 5.0),
+    ];
+    let report = rocvet_json!["counters", saved(&profiled("gfx1100", &[&counters]), Format::Csv).path()];
+    assert_metric(&report, "gemm", "l2_hit_rate", 0.75);
+    assert_metric(&report, "gemm", "memory_read_bytes", 32.0 + 640.0 + 9_600.0 + 128_000.0);
+    assert_metric(&report, "gemm", "memory_write_bytes", 4.0 * 64.0 + 6.0 * 32.0);
+    assert_metric(&report, "gemm", "achieved_occupancy", 0.25);
+    assert_metric(&report, "gemm", "lds_bank_conflicts", 0.2);
+}
