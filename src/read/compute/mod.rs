@@ -13,7 +13,7 @@ use super::detect::Detected;
 use super::source::{self, Drain, Reader, Source, directory_of, stem};
 use super::{natural_order, vocabulary};
 use crate::analysis::counters::facts::split_instance;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::trace::{
     Agent, Cell, Counter, Counters, Dispatch, Dispatches, Name, Names, Process, ProcessTrace, Want,
 };
@@ -167,8 +167,11 @@ impl Reader for Workload {
         let trace = &mut processes[0];
         // The agents are known only from the dispatches.
         trace.tables.dispatches = Dispatches::new(want | Dispatches::agent_id);
-        let read =
-            if self.file.has_all(&["Counter_Name", "Counter_Value"]) { long::read } else { wide::read };
+        let read = match ["Counter_Name", "Counter_Value"].map(|name| self.file.has_all(&[name])) {
+            [true, true] => long::read,
+            [false, false] => wide::read,
+            _ => return Err(Error::file(&self.file.path, "has only one of Counter_Name and Counter_Value")),
+        };
         read(&self.file, want.any(Counters::ALL), trace)?;
         let used: std::collections::BTreeSet<u32> =
             trace.dispatches.agent_id.stored().iter().filter_map(|id| id.known()).collect();

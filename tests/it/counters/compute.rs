@@ -99,6 +99,8 @@ fn files_that_were_never_joined_are_passes() {
 
 #[test]
 fn bad_input_is_named() {
+    let nameless = workload(&[LONG, FIRST].concat().replace("Counter_Name", "Other"), SYSINFO);
+    rocvet!["counters", nameless.path()].exits(2).complains("only one of Counter_Name");
     let directory = workload(&WIDE.replace("30.0", "many"), SYSINFO);
     rocvet!["counters", directory.path()].exits(2).complains("line 3: TCC_MISS_sum is \"many\"");
     rocvet!["counters", workload(WIDE, "a,b,c\n1,2,3\n").path()]
