@@ -27,7 +27,8 @@ function findings(timeline) {
     return element("li", status && badge(status), withNames(text, names?.toReversed()), " ", link);
   };
   const warnings = data.warnings.rows.length + data.warnings.left_out;
-  const caveat = { section: "checks", text: `Reading the capture gave ${counted(warnings, "warning")}.` };
+  const only = warnings === 1 ? `: ${data.warnings.rows[0]}` : "";
+  const caveat = { section: "checks", text: `Reading the capture gave ${counted(warnings, "warning")}${only}.` };
   return element("ul.findings", [...data.findings, ...(warnings ? [caveat] : [])].map(finding));
 }
 

@@ -12,7 +12,12 @@ const numberColumn = (title, value, format) => ({
 });
 const timeColumn = (title, value) => numberColumn(title, value, duration);
 const countColumn = (title, value) => numberColumn(title, value, grouped);
-const textColumn = (title, value) => ({ title, value, search: value });
+const textColumn = (title, value) => ({
+  title,
+  value,
+  search: value,
+  cell: (row) => element("span", { title: value(row)?.length > 80 ? value(row) : undefined }, value(row) ?? "–"),
+});
 
 /** In a narrow column, the tag that tells two long names apart stays in sight. */
 function nameCell(number) {
