@@ -54,11 +54,13 @@ pub(crate) struct Filter {
     pub start: Option<Moment>,
     pub end: Option<Moment>,
     pub marker: Option<Regex>,
+    /// The window opens only after this many of each process's kept dispatches.
+    pub warmup: usize,
 }
 
 impl Filter {
     fn has_window(&self) -> bool {
-        self.start.is_some() || self.end.is_some()
+        self.start.is_some() || self.end.is_some() || self.warmup > 0
     }
 
     fn has_gpus(&self) -> bool {
@@ -104,7 +106,11 @@ impl Filter {
             )
         });
         let kernels = self.kernel.as_ref().map(|pattern| trace.names.classify(|name| pattern.is_match(name)));
-        Selection { filter: self, trace, kernels, window, ranges }
+        let mut selection = Selection { filter: self, trace, kernels, window, ranges };
+        if self.warmup > 0 {
+            selection.skip_dispatches(self.warmup);
+        }
+        selection
     }
 }
 
@@ -171,6 +177,15 @@ pub(crate) struct Selection<'a> {
 }
 
 impl Selection<'_> {
+    fn skip_dispatches(&mut self, count: usize) {
+        let kept = self.trace.dispatches.intervals().filter(|(row, _)| self.dispatch(*row));
+        let mut starts: Vec<i64> = kept.map(|(_, interval)| interval.start).collect();
+        if let Some(window) = &mut self.window {
+            window.start =
+                if count < starts.len() { *starts.select_nth_unstable(count).1 } else { window.end };
+        }
+    }
+
     #[inline]
     pub fn gpu(&self, agent_id: u32) -> bool {
         let Filter { gpus, agents, .. } = self.filter;

@@ -1,6 +1,7 @@
 //! Pure functions from a trace to a result. An analysis never opens a file or prints.
 
 pub(crate) mod counters;
+pub(crate) mod diff;
 pub(crate) mod durations;
 pub(crate) mod filter;
 pub(crate) mod gaps;

@@ -86,6 +86,7 @@ impl FilterArgs {
             start: self.start,
             end: self.end,
             marker: self.marker.clone(),
+            warmup: 0,
         })
     }
 }

@@ -4,6 +4,7 @@ mod args;
 mod cache;
 mod check;
 mod counters;
+mod diff;
 mod export;
 mod gaps;
 mod manual;
@@ -100,6 +101,8 @@ enum Command {
     Scrub(scrub::Arguments),
     /// Show or clear the cache of large CSV and JSON captures
     Cache(cache::Arguments),
+    /// Compare runs, and fail if the new ones are slower beyond noise
+    Diff(Box<diff::Arguments>),
     /// Inspect and check SQTT instrumentation, and decode its markers
     Sqtt(Box<sqtt::Arguments>),
     /// Apply AMD's JSON rules to a database, in place of validate-rocpd.py
@@ -128,6 +131,7 @@ fn dispatch(command: &Command) -> Result<Exit> {
         Command::Export(arguments) => export::run(arguments),
         Command::Scrub(arguments) => scrub::run(arguments),
         Command::Cache(arguments) => cache::run(arguments),
+        Command::Diff(arguments) => diff::run(arguments),
         Command::Sqtt(arguments) => sqtt::run(arguments),
         Command::ValidateRocpd(arguments) => validate_rocpd::run(arguments),
         Command::ValidateUnifiedMemory(arguments) => validate_unified_memory::run(arguments),

@@ -5,6 +5,7 @@ mod check;
 mod check_list;
 pub(crate) mod counters;
 pub(crate) mod csv;
+mod diff;
 mod document;
 pub(crate) mod file;
 mod gaps;

@@ -51,7 +51,7 @@ pub use rocpd::{Producer, Rocpd};
 pub use setters::{CopyBuilder, DispatchBuilder};
 pub use testdata::write_testdata;
 pub use workload::{
-    GraphBubbles, Large, LargeCounters, ManagedMemory, StreamReuse, Training, write_counter_passes,
+    GraphBubbles, Inference, Large, LargeCounters, ManagedMemory, StreamReuse, Training, write_counter_passes,
 };
 
 /// The result of writing a capture.

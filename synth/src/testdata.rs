@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::{Format, GraphBubbles, ManagedMemory, Result, StreamReuse, Training};
+use crate::{Format, GraphBubbles, Inference, ManagedMemory, Result, StreamReuse, Training, gzip};
 
-/// Writes `training/`, `counter-passes/`, `graph-bubbles/`, `managed-memory/` and `stream-reuse/` under `dir`.
+/// Writes each example into a directory of its own under `dir`.
 pub fn write_testdata(dir: impl AsRef<Path>) -> Result<()> {
     let dir = dir.as_ref();
     let training = Training { ranks: 2, ..Training::default() };
@@ -15,6 +15,13 @@ pub fn write_testdata(dir: impl AsRef<Path>) -> Result<()> {
     graph.write(Format::Csv, dir.join("graph-bubbles"))?;
     ManagedMemory::default().run().write(Format::Rocpd, dir.join("managed-memory"))?;
     crate::write_counter_passes(Format::Csv, &dir.join("counter-passes"))?;
+    for seed in 1..=8 {
+        let is_regressed = seed > 4;
+        let name = if is_regressed { format!("new/run{}", seed - 4) } else { format!("base/run{seed}") };
+        let run = dir.join("regression").join(name);
+        Inference { seed, is_regressed }.run().write(Format::Csv, &run)?;
+        gzip(run)?;
+    }
     let streams = dir.join("stream-reuse");
     StreamReuse::default().run().write(Format::Json, &streams)?;
     StreamReuse::write_pointers(&streams)?;

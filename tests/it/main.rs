@@ -6,6 +6,7 @@ mod cache;
 mod check;
 mod corpus;
 mod counters;
+mod diff;
 mod export;
 mod gaps;
 mod kept_files;

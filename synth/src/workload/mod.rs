@@ -2,6 +2,7 @@
 
 mod counter_passes;
 mod graph_bubbles;
+mod inference;
 mod kernels;
 mod large;
 mod managed_memory;
@@ -11,6 +12,7 @@ mod training;
 
 pub use counter_passes::write_counter_passes;
 pub use graph_bubbles::GraphBubbles;
+pub use inference::Inference;
 pub use large::{Large, LargeCounters};
 pub use managed_memory::ManagedMemory;
 pub use stream_reuse::StreamReuse;

@@ -1,0 +1,85 @@
+//! Compares runs: what changed, whether that is more than noise, and whether it is too much.
+
+mod between;
+mod changes;
+mod comparable;
+mod estimate;
+mod gate;
+mod measure;
+mod result;
+mod run;
+#[cfg(test)]
+mod simulation;
+mod within;
+
+use self::changes::Sides;
+pub(crate) use self::measure::Scope;
+pub(crate) use self::result::{
+    Changes, CounterRow, Diff, Effect, Judgement, NoiseSource, RunRow, Status, TimeChange, Total, WorkRow,
+};
+pub(crate) use self::run::Run;
+use crate::check::Verdict;
+use crate::units::Share;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Options {
+    pub fail_above: Option<Share>,
+    /// The share of the kernel time from which a kernel is judged on its own.
+    pub min_share: Share,
+    pub allow_different_gpus: bool,
+}
+
+fn run_row(run: &Run) -> RunRow {
+    RunRow {
+        path: run.path.clone(),
+        gpu_models: run.models.iter().map(ToString::to_string).collect(),
+        gpus: run.gpus(),
+        dispatches: run.dispatches().round() as u64,
+        span_ns: (!run.recording.is_replayed && !run.timelines.is_empty())
+            .then(|| run.longest_span_ns().round() as i64),
+        kernel_ns: run.kernel_ns().round() as i64,
+    }
+}
+
+/// The result, and warnings about it.
+pub(crate) fn compare(base: &[Run], new: &[Run], options: &Options) -> (Diff, Vec<String>) {
+    let mut diff = Diff {
+        verdict: Verdict::Inconclusive,
+        reasons: [comparable::unusable_runs("base", base), comparable::unusable_runs("new", new)].concat(),
+        fail_above: options.fail_above.map(|Share(threshold)| threshold),
+        min_share: options.min_share.0,
+        confidence: 1.0 - estimate::RISK,
+        noise: None,
+        base: base.iter().map(run_row).collect(),
+        new: new.iter().map(run_row).collect(),
+        changes: Changes::default(),
+    };
+    let [base, new] = [base, new].map(|runs| Vec::from_iter(runs.iter().filter(|run| !run.is_empty())));
+    if base.is_empty() || new.is_empty() {
+        return (diff, Vec::new());
+    }
+    let mut warnings = comparable::cautions(&base, &new);
+    for difference in comparable::different_gpus(&[&base[..], &new[..]].concat()) {
+        match options.allow_different_gpus {
+            true => warnings.push(difference),
+            false => {
+                diff.reasons.push(format!("{difference}; --allow-different-gpus compares them all the same"))
+            }
+        }
+    }
+    let sides = Sides { base: &base, new: &new };
+    diff.noise = Some(sides.only_runs().map_or(NoiseSource::BetweenRuns, |_| NoiseSource::WithinRuns));
+    diff.changes = sides.changes(diff.min_share);
+    if diff.reasons.is_empty() {
+        let has_repeats = sides.only_runs().is_none();
+        let judge = |threshold| gate::judge(&mut diff.changes, threshold, diff.min_share, has_repeats);
+        diff.verdict = diff.fail_above.map_or(Verdict::Pass, judge);
+        if diff.verdict == Verdict::Inconclusive {
+            diff.reasons.push(
+                "the span grew by more than the threshold, but the noise is too large to be sure; add runs, or leave out the warm-up"
+                    .to_owned(),
+            );
+        }
+    }
+    (diff, warnings)
+}

@@ -1,0 +1,161 @@
+//! `rocvet diff`.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::Exit;
+use super::args::{FilterArgs, OutputArgs};
+use super::check::RuleArgs;
+use crate::analysis::diff::{self, Options, Run, Scope};
+use crate::analysis::filter::Filter;
+use crate::check::{Plan, Report, Status};
+use crate::error::{Error, Result};
+use crate::output::{Format, printable};
+use crate::read::Trace;
+use crate::units::Share;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  rocvet diff --base before/ --new after/
+  rocvet diff --base main/run* --new branch/run* --fail-above 5% --warmup 100
+  rocvet diff --base main/run* --new branch/run* --fail-above 5% --format markdown -o comment.md
+
+Exit codes: 0 passed, 1 slower than --fail-above allows, 3 inconclusive: a run is empty or fails a
+check, the GPUs differ, or the noise is too large.")]
+pub(super) struct Arguments {
+    /// The runs to compare against; each file or directory is one run
+    #[arg(long, value_name = "TRACE", required = true, num_args = 1..)]
+    base: Vec<PathBuf>,
+
+    /// The runs to judge
+    #[arg(long, value_name = "TRACE", required = true, num_args = 1..)]
+    new: Vec<PathBuf>,
+
+    /// Fail if the span, the idle time or the kernels got worse by more than this (5%), beyond noise
+    #[arg(long, value_name = "PERCENT")]
+    fail_above: Option<Share>,
+
+    /// Judge a kernel on its own if it holds this much of the kernel time
+    #[arg(long, value_name = "PERCENT", default_value = "1%")]
+    min_share: Share,
+
+    /// Compare runs on different GPU models, or on different numbers of GPUs
+    #[arg(long)]
+    allow_different_gpus: bool,
+
+    /// Keep this many rows of each table [default: 15 for people, all in JSON and CSV]
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
+
+    /// Drop each process's first N dispatches, and all that came before them
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Filters")]
+    warmup: usize,
+
+    /// Leave copies out of the GPU's work
+    #[arg(long, help_heading = "Filters")]
+    kernels_only: bool,
+
+    /// Keep only these ranks
+    #[arg(long, value_name = "N", value_delimiter = ',', help_heading = "Filters")]
+    rank: Vec<u32>,
+
+    #[command(flatten)]
+    filter: FilterArgs,
+    #[command(flatten, next_help_heading = "Checks that each run must pass")]
+    rules: RuleArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+/// What keeps a report from passing.
+fn faults(report: &Report) -> Vec<String> {
+    let faults = report.checks.iter().filter_map(|check| match check.status {
+        Status::Fail => Some(format!("fails the check {}: {}", check.id, check.message)),
+        Status::Skip if check.required => {
+            Some(format!("has nothing for the check {}: {}", check.id, check.message))
+        }
+        _ => None,
+    });
+    faults.collect()
+}
+
+/// A run that is given twice would pass for a repeat without noise.
+fn distinct<'a>(paths: &'a [PathBuf], warnings: &mut Vec<String>) -> Vec<&'a Path> {
+    let mut seen = BTreeSet::new();
+    let (first, again): (Vec<&Path>, Vec<&Path>) = paths
+        .iter()
+        .map(PathBuf::as_path)
+        .partition(|path| path.canonicalize().map_or(true, |real| seen.insert(real)));
+    warnings.extend(
+        again.first().map(|path| format!("{} is given twice on one side, and counts once", path.display())),
+    );
+    first
+}
+
+struct Reader<'a> {
+    ranks: &'a [u32],
+    scope: Scope,
+    plan: Option<Plan>,
+    inputs: Vec<PathBuf>,
+    warnings: Vec<String>,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, path: &Path) -> Result<Run> {
+        let mut trace = Trace::open(&[path.to_owned()])?;
+        trace.keep_ranks(self.ranks);
+        let in_this_run =
+            |error: Error| if error.path().is_some() { error } else { Error::file(path, error) };
+        let (mut run, warnings) = self.scope.measure(path, &trace).map_err(in_this_run)?;
+        if let Some(plan) = &self.plan {
+            run.faults = faults(&plan.run(&trace)?.0);
+        }
+        self.inputs.extend_from_slice(trace.files());
+        self.warnings.extend(warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
+        Ok(run)
+    }
+
+    fn read_all(&mut self, paths: &[&Path]) -> Result<Vec<Run>> {
+        paths.iter().map(|path| self.read(path)).collect()
+    }
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
+    let Arguments { base, new, fail_above, min_share, allow_different_gpus, .. } = arguments;
+    let mut repeats = Vec::new();
+    let [base, new] = [base, new].map(|paths| distinct(paths, &mut repeats));
+    let checks = arguments.rules.options();
+    let has_checks = !(checks.no_defaults && checks.rule_files.is_empty() && checks.only.is_empty());
+    let mut reader = Reader {
+        ranks: &arguments.rank,
+        scope: Scope {
+            filter: Filter { warmup: arguments.warmup, ..arguments.filter.filter()? },
+            kernels_only: arguments.kernels_only,
+            is_only_run: base.len() == 1 && new.len() == 1,
+        },
+        plan: has_checks.then(|| Plan::new(&checks)).transpose()?,
+        inputs: checks.rule_files,
+        warnings: repeats,
+    };
+    let (base, new) = (reader.read_all(&base)?, reader.read_all(&new)?);
+    let options = Options {
+        fail_above: *fail_above,
+        min_share: *min_share,
+        allow_different_gpus: *allow_different_gpus,
+    };
+    let (mut diff, warnings) = diff::compare(&base, &new, &options);
+    let (top, headline) = (arguments.top.map(NonZeroUsize::get), diff.headline());
+    if let (Some(rows), Format::Json | Format::Csv) = (top, arguments.output.format) {
+        diff.changes.keep_top(rows);
+    }
+    arguments.output.print(&diff, &[warnings, reader.warnings].concat(), &reader.inputs, top)?;
+    // CSV has no place for the verdict.
+    if arguments.output.output.is_some() || arguments.output.format == Format::Csv {
+        super::stderr::say(&headline);
+        diff.reasons.iter().for_each(|reason| super::stderr::say(&printable(reason)));
+    }
+    Ok(diff.verdict.into())
+}
