@@ -107,3 +107,41 @@ fn a_named_check_without_data_is_inconclusive_unless_another_fails() {
     with_rules(format!("{no_graph}[[check]]\nuse = 'dispatch-count'\nequals = 1")).exits(1);
     rocvet!["check", "testdata/stream-reuse", "--only", "copy-directions"].exits(3);
 }
+
+const ONE_OF_EACH: &str = r#"
+[[check]]
+use = "dispatch-count"
+kernel = "simpleKernel|emptyKernel"   # a regex; any check on dispatches takes it
+equals = 20000
+
+[[check]]
+use = "graph-bubbles"
+limit = "50us"
+
+[[check]]
+use = "stream-ids"
+unique = true
+increasing = true
+
+[[check]]
+use = "counter-rows"
+counters = ["SQ_WAVES"]               # or "auto": the set for the capture's GPU
+
+[[check]]
+id = "no-slow-copies"
+sql = "SELECT count(*) FROM copy WHERE duration_ns > 1e9"
+equals = 0
+"#;
+
+#[test]
+fn one_file_mixes_workload_counter_and_sql_rules() {
+    let mut run = rocvet_synth::Run::new(1);
+    for step in 0..4 {
+        let kernel = run.kernel("simpleKernel", at(step), at(step + 1));
+        kernel.stream(step as u64 + 1).correlation(1).counter("SQ_WAVES", [16.0]);
+    }
+    run.copy(rocvet_synth::Direction::HostToDevice, 8, at(5), at(6));
+    let ran = super::apply(ONE_OF_EACH, &[run], Format::Rocpd);
+    assert_eq!(ids_with(&ran, "pass"), ["graph-bubbles", "stream-ids", "counter-rows", "no-slow-copies"]);
+    expect(ran, "dispatch-count", "fail", "4 dispatches instead of 20,000");
+}
