@@ -29,7 +29,8 @@ def _convert(hint: Any, value: Any) -> Any:
 
 
 def parse(result: type[_T], raw: dict[str, Any]) -> _T:
-    return result(raw, **{name: _convert(hint, raw.get(name)) for name, hint in _field_types(result).items()})
+    hints = _field_types(typing.cast(type, result))
+    return result(raw, **{name: _convert(hint, raw.get(name)) for name, hint in hints.items()})
 
 
 @dataclass(frozen=True)
