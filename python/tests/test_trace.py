@@ -52,8 +52,8 @@ def test_frames_keep_timestamps_exact(database, kernels):
 
 def test_a_named_query_takes_parameters(database):
     trace = rocvet.open(database)
-    assert trace.query("short-kernels", {"shorter_than": "1ns"}).is_empty()
-    assert not trace.query("short-kernels", {"shorter_than": "1s"}).is_empty()
+    assert trace.query("short-kernels", {"under": "1ns"}).is_empty()
+    assert not trace.query("short-kernels", {"under": "1s"}).is_empty()
 
 
 @pytest.mark.parametrize(

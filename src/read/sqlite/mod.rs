@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod differential_tests;
+mod layout;
 mod location;
 mod pages;
 mod row;
@@ -16,7 +17,8 @@ use rusqlite::Connection;
 
 use self::location::Header;
 pub(crate) use self::location::{Location, MAGIC};
-use self::pages::{Pages, Place, Stop};
+use self::layout::Place;
+use self::pages::{Pages, Stop};
 pub(crate) use self::row::Row;
 use crate::error::{Error, InFile, Result};
 use crate::parallel::{self, lock};

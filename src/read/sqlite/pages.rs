@@ -7,7 +7,8 @@ use std::cell::RefCell;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use super::row::{NULL, ROWID, Row, Slot};
+use super::layout::{Layouts, Place, varint};
+use super::row::Row;
 use crate::read::progress;
 
 const INTERIOR: u8 = 5;
@@ -25,16 +26,8 @@ pub(super) enum Stop {
     Unsupported,
 }
 
-fn damaged(page: u32, what: &str) -> Stop {
+pub(super) fn damaged(page: u32, what: &str) -> Stop {
     Stop::Damaged(format!("page {page} {what}"))
-}
-
-/// Where a scanned column is stored.
-#[derive(Clone, Copy)]
-pub(super) enum Place {
-    Absent,
-    Rowid,
-    Field { index: usize, has_default: bool },
 }
 
 /// A leaf page and the rowids that its parents allow it: `first..=last`.
@@ -59,22 +52,6 @@ fn be16(bytes: &[u8], at: usize) -> Option<usize> {
 
 fn be32(bytes: &[u8], at: usize) -> Option<u32> {
     Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
-}
-
-/// The value at the start of `bytes`, and what follows it.
-#[inline(always)]
-fn varint(bytes: &[u8]) -> Option<(u64, &[u8])> {
-    let mut value = 0;
-    for (position, &byte) in bytes.iter().enumerate() {
-        if position == 8 {
-            return Some((value << 8 | u64::from(byte), &bytes[9..]));
-        }
-        value = value << 7 | u64::from(byte & 0x7f);
-        if byte < 0x80 {
-            return Some((value, &bytes[position + 1..]));
-        }
-    }
-    None
 }
 
 /// The cells of a page, each up to the page's end. `None` stands for one that is out of bounds.
@@ -124,7 +101,7 @@ impl Pages {
         thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
         let mut buffer = BUFFER.take();
         buffer.resize(READ_BYTES, 0);
-        let mut layout = Layout::new(places);
+        let mut layout = Layouts::new(places);
         let mut rest = leaves;
         while let Some(first) = rest.first().map(|leaf| leaf.page) {
             let near = |pair: &[Leaf]| {
@@ -148,7 +125,7 @@ impl Pages {
         &self,
         page: &[u8],
         leaf: &Leaf,
-        layout: &mut Layout,
+        layout: &mut Layouts,
         visit: &mut impl FnMut(&Row),
     ) -> Result<(), Stop> {
         let unsound = || damaged(leaf.page, "is not a sound leaf page");
@@ -169,15 +146,14 @@ impl Pages {
             }
             least = i128::from(rowid) + 1;
             let (record, stored) = if size <= self.usable - 35 {
-                let record = rest.get(..size).ok_or_else(unsound)?;
-                layout.read(record, size, leaf.page)?;
-                (record, size)
+                layout.read(rest.get(..size).ok_or_else(unsound)?, size, leaf.page)?;
+                (rest, size)
             } else {
                 let local = self.gather(rest, size, layout, leaf.page, &mut spilled)?;
                 (&spilled[..], local + 4)
             };
             used += (cell.len() - rest.len() + stored).max(4);
-            visit(&Row { rowid, slots: &layout.slots, record });
+            visit(&Row { rowid, slots: layout.slots(), record });
         }
         // A wrong cell count would lose rows unnoticed; the page's free space gives it away.
         if free_bytes(page).map(|free| free + used) != Some(page.len()) {
@@ -193,7 +169,7 @@ impl Pages {
         &self,
         cell: &[u8],
         size: usize,
-        layout: &mut Layout,
+        layout: &mut Layouts,
         leaf: u32,
         record: &mut Vec<u8>,
     ) -> Result<usize, Stop> {
@@ -224,7 +200,7 @@ impl Pages {
         let header = varint(record).ok_or_else(unsound)?.0;
         extend_to(record, header as usize)?;
         layout.read(record, size, leaf)?;
-        extend_to(record, layout.reach)?;
+        extend_to(record, layout.reach())?;
         Ok(local)
     }
 }
@@ -255,67 +231,4 @@ fn children_of(page: &[u8], parent: &Leaf, children: &mut Vec<Leaf>) -> Option<(
     children.push(Leaf { page: be32(page, 8)?, first, last: parent.last });
     // `free_bytes` allows for a leaf's header, which is 4 bytes shorter.
     (free_bytes(page)? + used == page.len() + 4).then_some(())
-}
-
-/// Where the scanned columns are in a record. Neighbouring rows mostly share a header, so the
-/// last one's layout is kept.
-struct Layout<'a> {
-    places: &'a [Place],
-    header: Vec<u8>,
-    fields: Vec<Slot>,
-    slots: Vec<Slot>,
-    size: usize,
-    /// The end of the last scanned column.
-    reach: usize,
-}
-
-fn field_size(serial_type: u32) -> usize {
-    const FIXED: [u8; 12] = [0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0];
-    FIXED.get(serial_type as usize).map_or_else(|| (serial_type as usize - 12) / 2, |size| usize::from(*size))
-}
-
-impl<'a> Layout<'a> {
-    fn new(places: &'a [Place]) -> Self {
-        let slots = vec![Slot::default(); places.len()];
-        Self { places, header: Vec::new(), fields: Vec::new(), slots, size: usize::MAX, reach: 0 }
-    }
-
-    #[inline(always)]
-    fn read(&mut self, record: &[u8], size: usize, page: u32) -> Result<(), Stop> {
-        if size == self.size && record.starts_with(&self.header) {
-            return Ok(());
-        }
-        self.parse(record, size).ok_or_else(|| damaged(page, "has a row that does not match its header"))?;
-        self.reach = 0;
-        for (slot, place) in self.slots.iter_mut().zip(self.places) {
-            *slot = match *place {
-                Place::Absent => Slot::default(),
-                Place::Rowid => Slot { serial_type: ROWID, offset: 0 },
-                Place::Field { index, has_default } => match self.fields.get(index) {
-                    Some(field) => *field,
-                    None if has_default => return Err(Stop::Unsupported),
-                    None => Slot { serial_type: NULL, offset: 0 },
-                },
-            };
-            self.reach = self.reach.max(slot.offset as usize + field_size(slot.serial_type));
-        }
-        Ok(())
-    }
-
-    fn parse(&mut self, record: &[u8], size: usize) -> Option<()> {
-        let header = record.get(..varint(record)?.0 as usize)?;
-        let (mut types, mut offset) = (varint(header)?.1, header.len());
-        self.fields.clear();
-        while !types.is_empty() {
-            let serial_type;
-            (serial_type, types) = varint(types)?;
-            let serial_type = u32::try_from(serial_type).ok().filter(|code| !matches!(code, 10 | 11))?;
-            self.fields.push(Slot { serial_type, offset: offset as u32 });
-            offset += field_size(serial_type);
-        }
-        self.header.clear();
-        self.header.extend_from_slice(header);
-        self.size = size;
-        (offset == size).then_some(())
-    }
 }

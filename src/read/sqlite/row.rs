@@ -25,6 +25,7 @@ pub(super) struct Slot {
 pub(crate) struct Row<'a> {
     pub rowid: i64,
     pub(super) slots: &'a [Slot],
+    /// May run on past the record's end, so that eight bytes can be read at once.
     pub(super) record: &'a [u8],
 }
 
@@ -44,18 +45,30 @@ impl<'a> Row<'a> {
     /// or TEXT; those come back as bit patterns.
     #[inline(always)]
     pub fn int(&self, column: usize) -> i64 {
+        // The width of an integer changes from row to row, so the common case takes no branch on it.
+        const UNUSED_BITS: [u32; 6] = [56, 48, 40, 32, 16, 0];
+        let Slot { serial_type, offset } = self.slots[column];
+        let word = self.record.get(offset as usize..).and_then(|rest| rest.first_chunk());
+        match (UNUSED_BITS.get(serial_type.wrapping_sub(1) as usize), word) {
+            (Some(unused), Some(word)) => i64::from_be_bytes(*word) >> unused,
+            _ if serial_type & !1 == 8 => (serial_type & 1).into(),
+            _ if serial_type == NULL => i64::NULL,
+            _ if serial_type == ROWID => self.rowid,
+            _ => self.other_int(column),
+        }
+    }
+
+    /// An integer at the very end of the page, or a value of another type.
+    #[inline(never)]
+    fn other_int(&self, column: usize) -> i64 {
         let Slot { serial_type, offset } = self.slots[column];
         match serial_type {
-            NULL => i64::NULL,
             1 => self.signed::<1>(offset),
             2 => self.signed::<2>(offset),
             3 => self.signed::<3>(offset),
             4 => self.signed::<4>(offset),
             5 => self.signed::<6>(offset),
             INTEGER_64 => self.signed::<8>(offset),
-            8 => 0,
-            9 => 1,
-            ROWID => self.rowid,
             _ => self.converted_int(column).unwrap_or(i64::NULL),
         }
     }
