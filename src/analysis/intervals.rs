@@ -1,5 +1,6 @@
 //! Arithmetic on sets of time intervals.
 
+use crate::analysis::ordering::sort_nearly_sorted;
 use crate::trace::Interval;
 
 /// Disjoint intervals in order. Those that touch are joined.
@@ -9,8 +10,7 @@ pub(crate) struct Union(Vec<Interval>);
 impl FromIterator<Interval> for Union {
     fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
         let mut intervals: Vec<Interval> = intervals.into_iter().collect();
-        // The stable sort is close to linear on records that are nearly in order.
-        intervals.sort();
+        sort_nearly_sorted(&mut intervals, |interval| interval.start);
         intervals.dedup_by(|next, joined| {
             let touches = next.start <= joined.end;
             if touches {

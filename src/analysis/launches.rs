@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::analysis::ordering::sort_nearly_sorted;
 use crate::trace::{Calls, Cell, IdMap, Interval, Name, Want};
 
 /// For each thread, the rows of its calls that no other call encloses, in order.
@@ -22,7 +23,7 @@ pub(crate) fn outermost_calls(
     }
     for rows in timelines.values_mut() {
         // Of two calls with the same times, the HIP one is outside.
-        rows.sort_by_key(|row| {
+        sort_nearly_sorted(rows, |row| {
             (
                 calls.start_ns.at(*row as usize),
                 -calls.end_ns.at(*row as usize),

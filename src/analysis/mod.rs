@@ -7,6 +7,7 @@ pub(crate) mod filter;
 pub(crate) mod gaps;
 pub(crate) mod intervals;
 pub(crate) mod launches;
+pub(crate) mod ordering;
 pub(crate) mod report;
 mod sketch;
 pub(crate) mod summary;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::result::{Bucket, GpuGaps, Idleness, LongGap, Transition, TransitionTally};
-use super::sweep::{Gap, Lane, Sweep, Totals};
+use super::sweep::{Gap, Lane, Operation, Sweep, Totals};
 use super::{Grouping, Options};
 use crate::analysis::durations::Durations;
 use crate::trace::{Cell, Interval, Name, ProcessTrace};
@@ -129,13 +129,19 @@ fn row(
     }
 }
 
+/// The process in the high half and the name in the low: one word hashes much faster than a pair.
+#[inline]
+fn packed_name(sweep: &Sweep, operation: Operation) -> u64 {
+    (operation.process() as u64) << 32 | u64::from(sweep.name(operation).0)
+}
+
 /// The rows and transitions of one process, or of several that share a clock.
 pub(super) fn measure(traces: &[ProcessTrace], options: &Options) -> (Vec<GpuGaps>, Vec<Transition>) {
     let sweep = Sweep::new(traces, options);
     let lifetime = traces.iter().filter_map(lifetime).reduce(Interval::hull);
     // There can be a hundred thousand launches, and each row carries its gaps' kernel names.
     let most_longest = if options.by == Grouping::Launch { 1 } else { options.top.max(1) };
-    let mut transitions: FxHashMap<[(u32, Name); 2], TransitionTally> = FxHashMap::default();
+    let mut transitions: FxHashMap<(u64, u64), TransitionTally> = FxHashMap::default();
     let mut rows = Vec::new();
     for lane in sweep.lanes() {
         let lengths = Durations::new(options.approximate);
@@ -147,8 +153,7 @@ pub(super) fn measure(traces: &[ProcessTrace], options: &Options) -> (Vec<GpuGap
         };
         let totals = sweep.run(&lane, |gap| {
             tally.add(gap, most_longest);
-            let pair =
-                [gap.before, gap.after].map(|operation| (operation.process() as u32, sweep.name(operation)));
+            let pair = (packed_name(&sweep, gap.before), packed_name(&sweep, gap.after));
             let (transition, length) = (transitions.entry(pair).or_default(), gap.interval.duration());
             let recurs = transition.gaps > 0;
             transition.add(TransitionTally {
@@ -162,7 +167,8 @@ pub(super) fn measure(traces: &[ProcessTrace], options: &Options) -> (Vec<GpuGap
         rows.extend(totals.map(|totals| row(&sweep, &lane, &totals, tally, lifetime, options.by)));
     }
     let named = transitions.into_iter().map(|(pair, tally)| {
-        let [before, after] = pair.map(|(process, name)| traces[process as usize].names.shared(name));
+        let [before, after] =
+            [pair.0, pair.1].map(|packed| traces[(packed >> 32) as usize].names.shared(Name(packed as u32)));
         Transition { before, after, tally }
     });
     (rows, named.collect())

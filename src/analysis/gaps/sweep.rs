@@ -9,6 +9,7 @@ use super::{Grouping, Options};
 use crate::analysis::filter::Selection;
 use crate::analysis::intervals::Coverage;
 use crate::analysis::launches::Launches;
+use crate::analysis::ordering::sort_nearly_sorted;
 use crate::trace::{ByName, Cell, Interval, Name, ProcessTrace};
 
 /// Idle time, cut at the start and the end of the call that launched the next operation. The
@@ -207,7 +208,7 @@ impl<'a> Sweep<'a> {
             .into_iter()
             .filter(|((_, id), operations)| by != Grouping::Launch || is_graph(*id, operations));
         let sorted = |((agent_id, id), mut operations): (_, Vec<Operation>)| {
-            operations.sort_by_key(|operation| self.interval(*operation));
+            sort_nearly_sorted(&mut operations, |operation| self.interval(*operation));
             Lane { agent_id, id, operations }
         };
         lanes.map(sorted).collect()

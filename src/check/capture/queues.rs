@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::analysis::ordering::sort_nearly_sorted;
 use crate::trace::{Dispatches, Want};
 
 pub(crate) struct Queue {
@@ -31,10 +32,9 @@ pub(crate) fn queues(dispatches: &Dispatches) -> Vec<Queue> {
         queues[position].rows.push(row as u32);
     }
     for queue in &mut queues {
-        // The stable sort is close to linear on records that are nearly in order.
-        queue
-            .rows
-            .sort_by_key(|row| (dispatches.start_ns.at(*row as usize), dispatches.end_ns.at(*row as usize)));
+        sort_nearly_sorted(&mut queue.rows, |row| {
+            (dispatches.start_ns.at(*row as usize), dispatches.end_ns.at(*row as usize))
+        });
     }
     queues
 }

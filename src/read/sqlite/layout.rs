@@ -78,7 +78,13 @@ pub(super) struct Layouts<'a> {
 impl<'a> Layouts<'a> {
     pub fn new(places: &'a [Place]) -> Self {
         let slots = vec![Slot::default(); (SCRATCH + 1) * places.len()];
-        Self { places, layouts: vec![Layout::default(); SCRATCH + 1], slots, current: SCRATCH, fields: Vec::new() }
+        Self {
+            places,
+            layouts: vec![Layout::default(); SCRATCH + 1],
+            slots,
+            current: SCRATCH,
+            fields: Vec::new(),
+        }
     }
 
     /// Of the record that was last read.
@@ -99,7 +105,8 @@ impl<'a> Layouts<'a> {
             return self.parse(Header::default(), record, size, page);
         };
         // Fibonacci hashing.
-        let mixed = (a ^ b.rotate_left(3) ^ c.rotate_left(13) ^ d.rotate_left(23)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mixed = (a ^ b.rotate_left(3) ^ c.rotate_left(13) ^ d.rotate_left(23))
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15);
         self.current = (mixed >> (64 - REMEMBERED_BITS)) as usize;
         let known = &self.layouts[self.current];
         let differences = known.header.iter().zip(header).fold(0, |all, (known, word)| all | (known ^ word));
@@ -108,7 +115,8 @@ impl<'a> Layouts<'a> {
 
     #[inline(never)]
     fn parse(&mut self, header: Header, record: &[u8], size: usize, page: u32) -> Result<(), Stop> {
-        self.find_fields(record, size).ok_or_else(|| damaged(page, "has a row that does not match its header"))?;
+        self.find_fields(record, size)
+            .ok_or_else(|| damaged(page, "has a row that does not match its header"))?;
         let mut reach = 0;
         for (slot, place) in self.slots[self.current * self.places.len()..].iter_mut().zip(self.places) {
             *slot = match *place {

@@ -15,9 +15,9 @@ use std::sync::{Arc, Mutex};
 
 use rusqlite::Connection;
 
+use self::layout::Place;
 use self::location::Header;
 pub(crate) use self::location::{Location, MAGIC};
-use self::layout::Place;
 use self::pages::{Pages, Stop};
 pub(crate) use self::row::Row;
 use crate::error::{Error, InFile, Result};
