@@ -4,9 +4,10 @@
 //! its version is pinned.
 //!
 //! ```
-//! fn kernels_run(trace: &rocvet::Trace) -> rocvet::Result<usize> {
-//!     Ok(rocvet::frame::table(trace, "dispatch")?.height())
-//! }
+//! let trace = rocvet::open("testdata/training")?;
+//! let gpus = rocvet::frame::table(&trace, "dispatch")?.column("agent_id")?.n_unique()?;
+//! assert_eq!(gpus, 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 use std::ops::Range;

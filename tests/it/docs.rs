@@ -34,7 +34,7 @@ fn every_command_in_the_docs_runs() {
         let search_path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut shell = Command::new("bash");
         shell.args(["-euxo", "pipefail", "-c", &script]).current_dir(&dir).env("PATH", search_path);
-        let ran = Ran::of(shell.env("ROCVET_CACHE_DIR", dir.path().join("cache")));
+        let ran = Ran::of(shell.env("XDG_CACHE_HOME", dir.path()).env("XDG_STATE_HOME", dir.path()));
         assert_eq!(ran.code, 0, "{}\n{}", path.display(), ran.stderr);
         commands += script.matches("rocvet ").count();
     }
