@@ -138,7 +138,7 @@ impl Selector {
             }
         }
         let (has_toml_rules, amd) = (!toml_files.is_empty(), options.amd.clone());
-        let is_amd_alone = options.no_defaults && !has_toml_rules && !amd_files.is_empty();
+        let is_amd_alone = !has_toml_rules && !amd_files.is_empty();
         let mut plan =
             (!is_amd_alone).then(|| Plan::new(&Options { rule_files: toml_files, ..options })).transpose()?;
         if let Some(plan) = plan.as_mut().filter(|_| !has_toml_rules && amd_files.is_empty()) {
