@@ -19,11 +19,9 @@ mod workload;
 
 pub use self::finding::Status;
 pub use self::report::{Outcome, Report, Verdict};
-#[allow(unused_imports)]
 pub(crate) use self::{
-    builtins::BUILTINS,
     counters::files::verify as verify_counter_files,
-    definition::{Builtin, Check, Evidence, Pool, Pooled, Scopes, Subject},
+    definition::{Builtin, Check, Pool, Pooled, Scopes, Subject},
     finding::{Finding, Offenders},
-    plan::{COMMON_KEYS, Family, Options, Plan, Rule},
+    plan::{Family, Options, Plan, Rule},
 };

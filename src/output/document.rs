@@ -171,8 +171,4 @@ impl Document {
             self.blocks.push(Block::Table(table));
         }
     }
-
-    pub fn append(&mut self, other: Self) {
-        self.blocks.extend(other.blocks);
-    }
 }

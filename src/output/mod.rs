@@ -24,7 +24,6 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-#[allow(unused_imports)]
 pub(crate) use self::document::{Cell, Document, Table, Tone};
 pub(crate) use self::terminal::{Screen, printable};
 

@@ -35,7 +35,6 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-#[allow(unused_imports)]
 pub(crate) use self::discover::natural_order;
 pub(crate) use self::shard::Role;
 use self::source::Source;
@@ -161,7 +160,8 @@ impl Trace {
     }
 
     /// Every process, in memory at once.
-    pub(crate) fn load(&self, want: Want) -> Result<(Vec<ProcessTrace>, Warnings)> {
+    #[cfg(test)]
+    fn load(&self, want: Want) -> Result<(Vec<ProcessTrace>, Warnings)> {
         let mut processes = Vec::new();
         let warnings = self.map(want, Ok, |process| {
             processes.push(process);

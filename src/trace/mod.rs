@@ -11,7 +11,6 @@ mod tables;
 
 use serde::{Deserialize, Serialize};
 
-#[allow(unused_imports)]
 pub(crate) use self::{
     column::{AnyColumn, AnyColumnMut, Cell, Column, ColumnKind},
     id_map::IdMap,

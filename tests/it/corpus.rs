@@ -33,8 +33,7 @@ fn kernel_statistics_agree_with_amds_own() {
     let kernels = &rocvet_json!["summary", corpus("csv/wave-mi350")]["kernels"];
     let mut reference = csv::Reader::from_path(corpus("csv/wave-mi350/3785403_kernel_stats.csv")).unwrap();
     type Statistics = (String, u64, i64, f64, f64, i64, i64, f64);
-    let rows: Vec<Statistics> =
-        reference.deserialize().map(Result::unwrap).collect();
+    let rows: Vec<Statistics> = reference.deserialize().map(Result::unwrap).collect();
     assert_eq!(kernels.as_array().unwrap().len(), rows.len());
     for (name, calls, total, mean, _, min, max, stddev) in rows {
         let row = find(kernels, "name", name);

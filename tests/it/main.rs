@@ -1,5 +1,4 @@
 //! Every integration test, in one binary so that it links once.
-#![allow(unused_macros)]
 
 mod amd_rules;
 mod cache;

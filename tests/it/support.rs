@@ -1,5 +1,4 @@
 //! Runs the binary and finds test inputs.
-#![allow(dead_code)]
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -23,7 +22,6 @@ macro_rules! rocvet_json {
         $crate::support::rocvet![$($argument,)* "--format", "json"].exits(0).json()
     };
 }
-#[allow(unused_imports)]
 pub(crate) use {rocvet, rocvet_json};
 
 pub fn command() -> Command {

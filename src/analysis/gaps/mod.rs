@@ -12,11 +12,10 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-#[allow(unused_imports)]
 pub(crate) use self::{
     host::HostTime,
-    result::{Bucket, Gaps, GpuGaps, Idleness, LongGap, Transition, TransitionTally},
-    sweep::{Causes, Gap, Lane, Operation, Sweep, Totals},
+    result::{Gaps, GpuGaps, Idleness, LongGap, Transition, TransitionTally},
+    sweep::{Causes, Gap, Lane, Operation, Sweep},
 };
 use super::filter::Filter;
 use super::launches::{Launches, is_runtime};

@@ -10,7 +10,6 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use self::groups::{Group, Groups, LocalKey};
-#[allow(unused_imports)]
 pub(crate) use self::{
     groups::Key,
     memory::Memory,

@@ -100,7 +100,7 @@ fn amd_rules_alone_skip_the_default_checks() {
     let directory = scratch();
     put(&directory, "1.db", &changed(|run| run.dispatches[0].grid[0] = 0));
     let rules = amd_rules(&directory, None);
-    rocvet!["select", directory.path(), ].exits(1).complains("positive-shapes");
+    rocvet!["select", directory.path(),].exits(1).complains("positive-shapes");
     rocvet!["select", directory.path(), "--rules", rules].exits(0);
 }
 
