@@ -38,6 +38,11 @@ impl Fault {
         self.message.starts_with("no such table")
     }
 
+    /// The name in double quotes that matches no column.
+    pub(super) fn double_quoted(&self) -> Option<&str> {
+        Some(self.message.strip_prefix("no such column: \"")?.rsplit_once("\" - ")?.0)
+    }
+
     /// The message, with the line of the statement and a mark under the place.
     pub fn explain(&self, sql: &str) -> String {
         let Self { message, advice, .. } = self;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::types::{Value, ValueRef};
@@ -146,6 +147,11 @@ impl Sandbox {
 
     pub(super) fn execute(&self, sql: &str) -> Result<(), Fault> {
         Ok(self.trusted(|connection| connection.execute_batch(sql))?)
+    }
+
+    /// Whether a name in double quotes that matches no column is text, as it is at first.
+    pub(super) fn allow_double_quoted_text(&self, allowed: bool) -> Result<(), Fault> {
+        Ok(self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, allowed).map(drop)?)
     }
 
     /// Compiles a user's statement, and starts its clock.

@@ -109,10 +109,13 @@ pub(super) fn with_advice(mut fault: Fault, sql: &str, sandbox: &Sandbox) -> Fau
             false => suggestion(&name, tables().map(|table| &*table.name)),
         };
         fault.offset = fault.offset.or(place);
-    } else if let Some(column) = fault.missing("column") {
+    } else if let Some(column) = fault.double_quoted().or(fault.missing("column")) {
         let words = usage::words(sql);
         let columns = tables().filter(|table| words.contains(&table.name)).flat_map(|table| &table.columns);
         fault.advice = suggestion(column, columns.map(|column| &*column.name).filter(|name| *name != column));
+        if let Some(name) = fault.double_quoted() {
+            fault.message = format!("no such column: {name} (text goes in single quotes)");
+        }
     } else if fault.message == "incomplete input" {
         fault.offset = Some(sql.trim_end().len());
     }

@@ -46,6 +46,18 @@ pub(crate) fn mentioned_want(sql: &str) -> Want {
     })
 }
 
+/// A misspelled name in double quotes must not pass for text, unless a file's view relies on that.
+fn compile_strictly(sandbox: &Sandbox, sql: &str) -> Result<(), Fault> {
+    sandbox.allow_double_quoted_text(false)?;
+    match sandbox.prepare(sql) {
+        Err(fault) if fault.double_quoted().is_some_and(|name| !sql.contains(&quoted(name))) => {
+            sandbox.allow_double_quoted_text(true)?;
+            sandbox.prepare(sql).map(drop)
+        }
+        compiled => compiled.map(drop),
+    }
+}
+
 /// Compiles the statement against empty tables, and notes what SQLite asks leave to read.
 pub(super) fn find(sandbox: &Sandbox, sql: &str) -> Result<Vec<Used>, Fault> {
     let declare = |table: &Table| {
@@ -55,7 +67,7 @@ pub(super) fn find(sandbox: &Sandbox, sql: &str) -> Result<Vec<Used>, Fault> {
     let words = words(sql);
     let candidates = || tables::all().iter().filter(|table| words.contains(table.name));
     sandbox.execute(&candidates().map(declare).collect::<String>())?;
-    sandbox.prepare(sql)?;
+    compile_strictly(sandbox, sql)?;
     let reads = sandbox.reads();
     sandbox.execute(
         &candidates().map(|table| format!("DROP TABLE temp.{};", quoted(table.name))).collect::<String>(),

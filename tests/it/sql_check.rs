@@ -94,3 +94,24 @@ fn a_faulty_rule_is_an_error_with_its_place() {
     let endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n";
     check(Format::Csv, endless, "equals = 1\ntime_limit = '20ms'").exits(1).prints("time limit");
 }
+
+#[test]
+fn a_misspelled_name_in_double_quotes_is_not_text() {
+    let short = |name| format!("SELECT count(*) FROM dispatch WHERE \"{name}\" < 1000000");
+    check(Format::Csv, &short("duration_ns"), "equals = 0").exits(1);
+    check(Format::Csv, &short("duraton_ns"), "equals = 0")
+        .exits(2)
+        .complains("did you mean \"duration_ns\"?");
+    check(Format::Rocpd, "SELECT count(*) FROM kernels WHERE \"duraton\" < 5", "equals = 0").exits(2);
+}
+
+#[test]
+fn a_files_view_may_have_text_in_double_quotes() {
+    let (directory, mut run) = (scratch(), Run::new(7));
+    run.kernel("gemm", 1, 2);
+    let path = run.write(Format::Rocpd, directory.path()).unwrap();
+    let view = "CREATE VIEW old AS SELECT \"some text\" AS word";
+    rusqlite::Connection::open(&path).unwrap().execute_batch(view).unwrap();
+    rocvet!["query", path, "--sql", "SELECT word FROM old"].exits(0).prints("some text");
+    rocvet!["query", path, "--sql", "SELECT \"some text\""].exits(2).complains("single quotes");
+}
