@@ -10,6 +10,11 @@ const MOST_SUGGESTIONS: usize = 3;
 
 type Row = Vec<(&'static str, Cell)>;
 
+/// No migration moves nothing, so 0 is a size that was not recorded.
+fn known_size(bytes: i64) -> Cell {
+    (bytes > 0).then_some(Bytes(bytes)).into()
+}
+
 impl UnifiedMemory {
     pub(crate) fn headline(&self) -> String {
         let totals = &self.totals;
@@ -18,6 +23,11 @@ impl UnifiedMemory {
             _ if self.is_empty() => "This capture has no unified-memory (KFD) events.".to_owned(),
             0 if totals.failed_migrations > 0 => format!("{faults}, and no migration that succeeded."),
             0 => format!("{faults} and no migrations."),
+            count if count == totals.unsized_migrations => format!(
+                "{} of unknown size took {}, with {faults}.",
+                counted(count, "migration"),
+                Nanos(totals.migration_ns)
+            ),
             count => format!(
                 "{} moved {} in {}, with {faults}.",
                 counted(count, "migration"),
@@ -35,6 +45,13 @@ impl UnifiedMemory {
             document.verdict(
                 Tone::Bad,
                 format!("The driver dropped {dropped}, so every total is a lower bound."),
+            );
+        }
+        if (1..totals.migrations).contains(&totals.unsized_migrations) {
+            let some = counted(totals.unsized_migrations, "migration");
+            document.verdict(
+                Tone::Bad,
+                format!("The size of {some} is unknown, so the bytes are a lower bound."),
             );
         }
         if totals.failed_migrations > 0 {
@@ -91,12 +108,18 @@ impl UnifiedMemory {
                 [
                     ("Direction", row.direction.replace('_', " ").into()),
                     ("Count", row.migrations.into()),
-                    ("Total", Bytes(row.migrated_bytes).into()),
+                    ("Total", known_size(row.migrated_bytes)),
                     ("Time", Nanos(row.total_ns).into()),
-                    ("Throughput", row.bytes_per_second.map(|speed| Cell::Number(rate(speed))).into()),
-                    ("Mean", Bytes(row.mean_bytes as i64).into()),
-                    ("Min", Bytes(row.min_bytes).into()),
-                    ("Max", Bytes(row.max_bytes).into()),
+                    (
+                        "Throughput",
+                        row.bytes_per_second
+                            .filter(|_| row.migrated_bytes > 0)
+                            .map(|speed| Cell::Number(rate(speed)))
+                            .into(),
+                    ),
+                    ("Mean", known_size(row.mean_bytes as i64)),
+                    ("Min", known_size(row.min_bytes)),
+                    ("Max", known_size(row.max_bytes)),
                 ],
             )
         }));
@@ -112,7 +135,7 @@ impl UnifiedMemory {
                 [
                     ("Trigger", trigger.into()),
                     ("Count", row.migrations.into()),
-                    ("Total", Bytes(row.migrated_bytes).into()),
+                    ("Total", known_size(row.migrated_bytes)),
                     ("Time", Nanos(row.total_ns).into()),
                 ],
             )

@@ -152,6 +152,17 @@ pub(crate) fn thrashing(trace: &ProcessTrace, most_ranges: usize) -> thrashing::
     thrashing::find(trace, &Lifetimes::of(trace), most_ranges)
 }
 
+/// How many migrations [`thrashing`] cannot follow, for want of their addresses or destination.
+pub(crate) fn unfollowed_migrations(events: &UmEvents) -> u64 {
+    let is_vague = |event: &UmEvent| addresses(event).is_none() || event.dst_agent_id.is_null();
+    rows(events).filter(|event| is_move(event) && is_vague(event)).count() as u64
+}
+
+/// Whether a migration shows that a GPU took a page fault.
+pub(crate) fn migrates_on_fault(events: &UmEvents) -> bool {
+    rows(events).any(|event| event.kind == Name::MIGRATION && event.cause == Name::GPU_PAGE_FAULT)
+}
+
 /// The columns that [`thrashing`] reads.
 pub(crate) fn thrashing_want() -> Want {
     UmEvents::ALL | Lifetimes::want()

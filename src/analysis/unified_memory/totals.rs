@@ -12,6 +12,8 @@ pub(crate) struct Totals {
     pub page_faults: u64,
     pub migrations: u64,
     pub migrated_bytes: i64,
+    /// Migrations whose size was not recorded, which add nothing to the bytes.
+    pub unsized_migrations: u64,
     /// The sum of the migrations' durations, even where they overlap.
     pub migration_ns: i64,
     pub dropped_events: u64,
@@ -33,6 +35,7 @@ impl Totals {
                 }
                 Name::MIGRATION => {
                     totals.migrations += 1;
+                    totals.unsized_migrations += u64::from(bytes(&event) == 0);
                     grow(&mut totals.migrated_bytes, bytes(&event));
                     grow(&mut totals.migration_ns, duration(&event));
                 }
@@ -53,6 +56,7 @@ impl Totals {
         self.events += other.events;
         self.page_faults += other.page_faults;
         self.migrations += other.migrations;
+        self.unsized_migrations += other.unsized_migrations;
         grow(&mut self.migrated_bytes, other.migrated_bytes);
         grow(&mut self.migration_ns, other.migration_ns);
         self.dropped_events = self.dropped_events.saturating_add(other.dropped_events);

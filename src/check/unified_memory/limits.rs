@@ -66,6 +66,8 @@ struct Facts {
     totals: Totals,
     thrashed_bytes: i64,
     worst_ranges: Vec<String>,
+    unfollowed_migrations: u64,
+    migrates_on_fault: bool,
 }
 
 impl Limit {
@@ -85,6 +87,35 @@ impl Limit {
         }
     }
 
+    /// Why a figure within the limit proves nothing (a skip) or too little (a warning).
+    fn doubt(&self, facts: &Facts, words: &str) -> Option<Finding> {
+        let totals = &facts.totals;
+        let has_migrations = totals.migrations + totals.failed_migrations > 0;
+        if totals.page_faults == 0 && !has_migrations {
+            return Some(Finding::skip("no page fault or migration was recorded").advice(HOW_TO_CAPTURE));
+        }
+        let (unknown, what) = match self.measure {
+            Measure::Faults => {
+                let message = "no page fault was recorded, although faults caused migrations";
+                return (totals.page_faults == 0 && facts.migrates_on_fault)
+                    .then(|| Finding::skip(message).advice(HOW_TO_CAPTURE));
+            }
+            _ if !has_migrations => {
+                let message = "page faults but no migrations were recorded, which is normal only on an APU";
+                return Some(Finding::warn(message).advice(HOW_TO_CAPTURE));
+            }
+            Measure::MigratedBytes => (totals.unsized_migrations, "size"),
+            Measure::ThrashedBytes => (facts.unfollowed_migrations, "address or destination"),
+        };
+        let gap =
+            format!("the {what} of {unknown} of {} is unknown", counted(totals.migrations, "migration"));
+        match unknown {
+            0 => None,
+            all if all == totals.migrations => Some(Finding::skip(gap)),
+            _ => Some(Finding::warn(format!("at least {words}: {gap}, so the limit may not hold"))),
+        }
+    }
+
     fn exactly(&self, value: u64) -> String {
         if self.measure == Measure::Faults { grouped(value) } else { counted(value, "byte") }
     }
@@ -95,12 +126,17 @@ impl Pooled for Limit {
 
     fn want(&self) -> Want {
         let totals = UmEvents::kind | UmEvents::bytes | UmEvents::error_code | UmEvents::dropped_events;
-        totals | unified_memory::thrashing_want().when(self.measure == Measure::ThrashedBytes)
+        totals
+            | UmEvents::cause
+            | unified_memory::thrashing_want().when(self.measure == Measure::ThrashedBytes)
     }
 
     fn facts(&self, subject: &Subject) -> Result<Facts> {
         let mut facts = Facts { totals: Totals::of(&subject.um_events), ..Facts::default() };
+        facts.migrates_on_fault =
+            self.measure == Measure::Faults && unified_memory::migrates_on_fault(&subject.um_events);
         if self.measure == Measure::ThrashedBytes {
+            facts.unfollowed_migrations = unified_memory::unfollowed_migrations(&subject.um_events);
             let thrashing = unified_memory::thrashing(subject, MOST_EXAMPLES);
             facts.thrashed_bytes = thrashing.bytes;
             for range in thrashing.ranges {
@@ -118,6 +154,8 @@ impl Pooled for Limit {
         all.totals.merge(&more.totals);
         all.thrashed_bytes = all.thrashed_bytes.saturating_add(more.thrashed_bytes);
         all.worst_ranges.extend(more.worst_ranges);
+        all.unfollowed_migrations += more.unfollowed_migrations;
+        all.migrates_on_fault |= more.migrates_on_fault;
     }
 
     fn judge(&self, facts: Facts) -> Finding {
@@ -131,6 +169,8 @@ impl Pooled for Limit {
                 .compared(format!("at most {limit}"), self.exactly(actual))
                 .examples(facts.worst_ranges)
                 .advice("`rocvet unified-memory` shows the ranges and kernels, with what to try for each.")
+        } else if let Some(doubt) = self.doubt(&facts, &words) {
+            return doubt;
         } else if facts.totals.dropped_events > 0 {
             let dropped = counted(facts.totals.dropped_events, "event");
             Finding::warn(format!(

@@ -150,3 +150,37 @@ fn an_event_that_ends_before_it_starts_fails() {
         .exits(1)
         .prints("from 100 to 50 ns");
 }
+
+const LIMITS: [&str; 3] =
+    ["use = 'um-faults'\nlimit = 9", "use = 'um-migrated-bytes'\nlimit = '1GiB'", "use = 'um-thrashing'"];
+
+#[test]
+fn a_limit_does_not_pass_on_what_was_not_recorded() {
+    let mut run = process();
+    run.activity(Activity::Eviction { gpu: GPU0, reason: "SVM" }, 10..20);
+    for rule in LIMITS {
+        with_rule(&run, rule).exits(3).prints("no page fault or migration");
+    }
+    let mut faulting = run.clone();
+    faulting.fault(0, A, 100..200);
+    with_rule(&faulting, LIMITS[1]).exits(0).prints("normal only on an APU");
+
+    run.migrate(Trigger::Prefetch, [HOST, GPU0], A..A + M, 100..200);
+    with_rule(&run, LIMITS[0]).exits(0).prints("within the limit");
+    run.migrate(Trigger::GpuFault, [HOST, Device::Gpu(9)], A..A + M, 300..400);
+    with_rule(&run, LIMITS[0]).exits(3).prints("although faults caused migrations");
+    with_rule(&run, LIMITS[2]).exits(0).prints("destination of 1 of 2 migrations is unknown");
+}
+
+#[test]
+fn unknown_sizes_are_not_zero() {
+    let (directory, mut run) = (scratch(), process());
+    run.migrate(Trigger::Prefetch, [HOST, GPU0], A..A, 100..200);
+    with_rule(&run, LIMITS[1]).exits(3).prints("the size of 1 of 1 migration is unknown");
+    with_rule(&run, LIMITS[2]).exits(3);
+    let report = |run: &Run| rocvet!["unified-memory", run.write(Format::Json, directory.path()).unwrap()];
+    assert!(!report(&run).prints("1 migration of unknown size").stdout.contains("0 B"));
+    run.migrate(Trigger::Prefetch, [HOST, GPU0], B..B + M, 300..400);
+    with_rule(&run, LIMITS[1]).exits(0).prints("may not hold");
+    report(&run).prints("The size of 1 migration is unknown");
+}
