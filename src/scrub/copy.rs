@@ -9,9 +9,8 @@ use super::private::harmless_environment;
 use super::redact::{Origin, Redactor};
 use crate::read::sqlite::quoted;
 
-const TOOLCHAIN_TABLES: [&str; 4] =
-    ["rocpd_info_kernel_symbol", "rocpd_info_agent", "rocpd_info_pmc", "rocpd_metadata"];
-const TOOLCHAIN_COLUMNS: [&str; 3] = ["guid", "type", "level"];
+const TOOLCHAIN_TABLES: [&str; 3] = ["rocpd_info_kernel_symbol", "rocpd_info_agent", "rocpd_info_pmc"];
+const TOOLCHAIN_COLUMNS: [&str; 4] = ["guid", "type", "level", "tag"];
 /// How the profiler's own names for functions and categories begin.
 const TOOLCHAIN_PREFIXES: [&str; 9] =
     ["hip", "hsa_", "rocm_", "roctx", "nccl", "omp", "amd_", "timer_", "_Z"];
@@ -142,6 +141,8 @@ fn copy_rows(
     table: &Table,
     redactor: &mut Redactor,
 ) -> Result<(), Fault> {
+    let is_uuid = |part: &&str| part.len() >= 8 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    redactor.place = table.name.split('_').take_while(|part| !is_uuid(part)).collect::<Vec<_>>().join("_");
     let name = quoted(&table.name);
     let columns = table.columns.iter().map(|column| quoted(column)).collect::<Vec<_>>().join(", ");
     let slots = vec!["?"; table.columns.len()].join(", ");

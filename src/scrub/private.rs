@@ -1,13 +1,14 @@
 //! Learns from a capture which words are private, and what of its environment may stay.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::Connection;
 use serde_json::{Map, Value};
 
 use super::copy::Schema;
 use super::redact::user_of_home;
-use crate::read::rocpd::identity::{RANK_VARIABLES, is_trace_switch, looks_like_a_secret};
+use crate::read::rocpd::identity::{RANK_VARIABLES, is_trace_switch};
+use crate::read::rocpd::secrets::{looks_like_a_secret, passwords_within, secrets_in_command};
 use crate::read::sqlite::quoted;
 
 const USER_VARIABLES: [&str; 7] =
@@ -18,8 +19,8 @@ const SCRUBBED_VARIABLE: &str = "ROCVET_SCRUBBED";
 
 #[derive(Default)]
 pub(super) struct Private {
-    /// Host and user names, machine ids, secrets and command lines.
-    pub words: BTreeSet<String>,
+    /// Host and user names, machine ids, secrets and command lines, each with which it is.
+    pub words: BTreeMap<String, &'static str>,
     /// Home directories, wherever the site keeps them.
     pub directories: BTreeSet<String>,
     /// How many environment variables go.
@@ -30,8 +31,8 @@ pub(super) fn collect(source: &Connection, schema: &Schema) -> rusqlite::Result<
     type Learn = fn(&mut Private, &str);
     const PLACES: [(&str, &str, Learn); 6] = [
         ("rocpd_info_node", "hostname", Private::add_host),
-        ("rocpd_info_node", "domain_name", Private::add_word),
-        ("rocpd_info_node", "machine_id", Private::add_word),
+        ("rocpd_info_node", "domain_name", |private, name| private.add_word(name, "domain name")),
+        ("rocpd_info_node", "machine_id", |private, id| private.add_word(id, "machine id")),
         ("rocpd_info_process", "command", Private::add_command),
         ("rocpd_info_process", "environment", Private::add_environment),
         ("rocpd_info_code_object", "uri", Private::add_path),
@@ -52,45 +53,34 @@ pub(super) fn collect(source: &Connection, schema: &Schema) -> rusqlite::Result<
 }
 
 impl Private {
-    fn add_word(&mut self, word: &str) {
+    fn add_word(&mut self, word: &str, kind: &'static str) {
         let word = word.trim();
         let in_json = Value::from(word).to_string();
-        self.words.extend([word, &in_json[1..in_json.len() - 1]].map(str::to_owned));
+        self.words.extend([word, &in_json[1..in_json.len() - 1]].map(|word| (word.to_owned(), kind)));
     }
 
     fn add_host(&mut self, host: &str) {
-        self.add_word(host);
-        self.add_word(host.split('.').next().unwrap_or(host));
+        self.add_word(host, "host name");
+        self.add_word(host.split('.').next().unwrap_or(host), "host name");
     }
 
     fn add_path(&mut self, path: &str) {
         if let Some(user) = user_of_home(path) {
-            self.add_word(user);
+            self.add_word(user, "user name");
         }
     }
 
     fn add_command(&mut self, command: &str) {
         // A lone word is the program, after which kernels and regions are often named.
         if command.trim().contains(' ') {
-            self.add_word(command);
+            self.add_word(command, "command line");
         }
-        let words: Vec<&str> = command.split_whitespace().collect();
-        for (position, word) in words.iter().enumerate() {
-            self.add_path(word);
-            let next = words.get(position + 1).filter(|next| word.starts_with('-') && !next.starts_with('-'));
-            let (name, value) = word.split_once('=').unwrap_or((word, next.unwrap_or(&"")));
-            self.add_if_secret(&name.replace('-', "_").to_uppercase(), value);
-        }
+        command.split_whitespace().for_each(|word| self.add_path(word));
+        secrets_in_command(command).for_each(|(_, value)| self.add_secret(value));
     }
 
-    fn add_if_secret(&mut self, name: &str, value: &str) {
-        if looks_like_a_secret(name, value) {
-            self.add_word(value);
-            let login = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
-            if let Some((_, password)) = login.and_then(|(login, _)| login.split_once(':')) {
-                self.add_word(password);
-            }
-        }
+    fn add_secret(&mut self, value: &str) {
+        passwords_within(value).chain([value]).for_each(|secret| self.add_word(secret, "secret"));
     }
 
     fn add_environment(&mut self, json: &str) {
@@ -98,12 +88,14 @@ impl Private {
         {
             self.variables += 1;
             let value = text_of(value);
-            self.add_if_secret(name, &value);
+            if looks_like_a_secret(name, &value) {
+                self.add_secret(&value);
+            }
             if name == "HOME" && value.trim_end_matches('/').matches('/').count() > 1 {
                 self.directories.insert(value.trim_end_matches('/').to_owned());
                 self.add_path(&value);
             } else if USER_VARIABLES.contains(&name.as_str()) {
-                self.add_word(&value);
+                self.add_word(&value, "user name");
             } else if HOST_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
                 value.split(',').for_each(|host| self.add_host(host));
             }

@@ -1,10 +1,11 @@
 //! Replaces private words and home directories within a text. Different texts stay different.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::key::Key;
+use crate::units::listed;
 
 /// The directories under which each user has one of their own.
 const HOME_PARENTS: [&str; 7] = ["home", "home1", "home2", "home3", "homes", "Users", "users"];
@@ -59,22 +60,24 @@ pub(super) enum Origin {
 pub(super) struct Redactor {
     pub key: Key,
     pub changed_texts: usize,
-    words: BTreeSet<String>,
+    /// Where the texts come from, for warnings.
+    pub place: String,
+    words: BTreeMap<String, &'static str>,
     any_word: Option<Regex>,
     home_path: Regex,
     /// The home directories that were found.
     homes: BTreeSet<Vec<u8>>,
-    /// The words that were left somewhere on purpose.
-    spared: BTreeSet<Vec<u8>>,
+    /// The words that were left on purpose, in lower case, and where.
+    spared: BTreeMap<Vec<u8>, BTreeSet<String>>,
 }
 
-/// Matches any of these exactly, the longest first.
+/// Matches any of these in either case, the longest first.
 fn any_of<'a>(texts: impl Iterator<Item = &'a [u8]>) -> Result<Option<Regex>, regex::Error> {
     let mut texts: Vec<&[u8]> = texts.collect();
     texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
     let escaped = |text: &&[u8]| text.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>();
     let pattern = texts.iter().map(escaped).collect::<Vec<_>>().join("|");
-    (!texts.is_empty()).then(|| compile(&pattern)).transpose()
+    (!texts.is_empty()).then(|| compile(&format!("(?i){pattern}"))).transpose()
 }
 
 fn compile(pattern: &str) -> Result<Regex, regex::Error> {
@@ -107,18 +110,19 @@ fn is_ordinary(word: &[u8]) -> bool {
 impl Redactor {
     pub fn new(
         key: Key,
-        mut words: BTreeSet<String>,
+        mut words: BTreeMap<String, &'static str>,
         directories: &BTreeSet<String>,
     ) -> Result<Self, regex::Error> {
-        words.retain(|word| is_telling(word));
+        words.retain(|word, _| is_telling(word));
         Ok(Self {
             key,
             changed_texts: 0,
-            any_word: any_of(words.iter().map(String::as_bytes))?,
+            any_word: any_of(words.keys().map(String::as_bytes))?,
             words,
             home_path: home_path(directories)?,
             homes: BTreeSet::new(),
-            spared: BTreeSet::new(),
+            spared: BTreeMap::new(),
+            place: String::new(),
         })
     }
 
@@ -161,8 +165,13 @@ impl Redactor {
                 continue;
             }
             let is_json_key = after.starts_with(b"\":") && before.ends_with(b"\"");
-            if is_ordinary(word) && (origin == Origin::Toolchain || is_json_key) {
-                self.spared.insert(word.to_vec());
+            let is_toolchain = origin == Origin::Toolchain;
+            // In another case, `api` is in HIP_RUNTIME_API and `w7800` in a product's name.
+            let is_in_constant = is_ordinary(word) && (before.ends_with(b"_") || after.starts_with(b"_"));
+            let is_by_chance = (is_in_constant || (is_toolchain && word.len() < UNMISTAKABLE))
+                && !self.words.contains_key(&*String::from_utf8_lossy(word));
+            if is_by_chance || (is_ordinary(word) && (is_toolchain || is_json_key)) {
+                self.spared.entry(word.to_ascii_lowercase()).or_default().insert(self.place.clone());
             } else {
                 edit.replace(found.range(), &self.key.placeholder(word));
             }
@@ -174,23 +183,29 @@ impl Redactor {
     pub fn spare_ordinary_words(&mut self, text: &[u8]) {
         let found = self.any_word.iter().flat_map(|pattern| pattern.find_iter(text));
         let ordinary = found.map(|word| word.as_bytes()).filter(|word| is_ordinary(word));
-        self.spared.extend(ordinary.filter(|word| word.len() >= UNMISTAKABLE).map(<[u8]>::to_vec));
+        for word in ordinary.filter(|word| word.len() >= UNMISTAKABLE) {
+            self.spared.entry(word.to_ascii_lowercase()).or_default().insert("the schema".to_owned());
+        }
     }
 
     /// What must not be in the result, and the length of the longest match.
     pub fn forbidden(&self) -> Result<Option<(Regex, usize)>, regex::Error> {
-        let texts = (self.words.iter().map(String::as_bytes).chain(self.homes.iter().map(Vec::as_slice)))
-            .filter(|text| text.len() >= UNMISTAKABLE && !self.spared.contains(*text));
+        let texts = (self.words.keys().map(String::as_bytes).chain(self.homes.iter().map(Vec::as_slice)))
+            .filter(|text| {
+                text.len() >= UNMISTAKABLE && !self.spared.contains_key(&text.to_ascii_lowercase())
+            });
         let longest = texts.clone().map(<[u8]>::len).max().unwrap_or(0);
         Ok(any_of(texts)?.map(|pattern| (pattern, longest)))
     }
 
-    pub fn warnings(&self) -> Option<String> {
-        (!self.spared.is_empty()).then(|| {
-            "a host name, user name or secret is also an ordinary word in the names of kernels, devices \
-             or fields, and stays in those"
-                .to_owned()
-        })
+    pub fn warnings(&self) -> BTreeSet<String> {
+        let warning = |(word, kind): (&String, &&str)| {
+            let places = listed(self.spared.get(word.to_ascii_lowercase().as_bytes())?, usize::MAX);
+            Some(format!(
+                "a {kind} is also an ordinary word in the names of kernels, devices or fields, and stays in {places}"
+            ))
+        };
+        self.words.iter().filter_map(warning).collect()
     }
 }
 
@@ -223,7 +238,9 @@ mod tests {
 
     /// With every placeholder as `X`.
     fn redacted(text: &str, origin: Origin) -> String {
-        let words = ["zeus", "node17", "alice", "host", "0", "/home/al/run --go"].map(str::to_owned).into();
+        let words = ["zeus", "node17", "alice", "host", "0", "/home/al/run --go"]
+            .map(|word| (word.to_owned(), "name"))
+            .into();
         let directories = ["/lustre/p/al".to_owned()].into();
         let mut redactor = Redactor::new(Key::of_phrase(b"test"), words, &directories).unwrap();
         let text = redactor.redact(text.as_bytes(), origin).unwrap_or(text.into());
@@ -240,6 +257,7 @@ mod tests {
             ("/lustre/p/al/x/y.c /lustre/p/all", "/X/y.c /lustre/p/all"),
             ("/tmp/torch_alice/k.so", "/tmp/torch_X/k.so"),
             ("zeus, node17 and node170", "X, X and node170"),
+            ("Zeus on NODE17 calls HIP_ZEUS_API", "X on X calls HIP_ZEUS_API"),
             ("ran /home/al/run --go", "ran X"),
             ("model/root/host 0 /opt/rocm/lib", "model/root/host 0 /opt/rocm/lib"),
         ] {

@@ -37,6 +37,9 @@ pub(crate) struct Process {
     pub trace_switches: BTreeSet<String>,
     /// Names of environment variables that look like secrets.
     pub secret_variables: Vec<String>,
+    /// Likewise for the flags and variables on the command line.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secret_arguments: Vec<String>,
     /// Whether it loaded kernels other than the runtime's own; known once dispatches are read.
     pub loaded_kernels: bool,
     /// Whether `HSA_XNACK` was 1, if the environment was recorded.

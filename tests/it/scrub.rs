@@ -141,8 +141,26 @@ fn a_host_that_is_named_like_a_kernel_does_not_rename_it() {
     run.kernel("transpose", 1, 2);
     let (input, output) =
         (run.write(Format::Rocpd, directory.path()).unwrap(), directory.path().join("out.db"));
-    scrub_with(directory.path(), &input, &output).exits(0).complains("also an ordinary word");
+    scrub_with(directory.path(), &input, &output)
+        .exits(0)
+        .complains("a host name is also an ordinary word")
+        .complains("rocpd_info_kernel_symbol");
     assert_eq!(rocvet_json!["summary", output]["kernels"][0]["name"], "transpose");
+}
+
+#[test]
+fn passwords_names_in_another_case_and_metadata_are_scrubbed() {
+    let (directory, mut run) = (scratch(), private_run(7, "mi300-n17", "0"));
+    run.env("PGPASSWORD", "pg-12345").env("STORE", "Name=a;AccountKey=key-67890");
+    run.range("pg-12345 key-67890 on MI300-N17", 6, 7);
+    let input = run.write(Format::Rocpd, directory.path()).unwrap();
+    let table =
+        texts(&input, "SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'rocpd_meta%'");
+    let note = format!("INSERT INTO {} (tag, value) VALUES ('by', 'alice')", table[0]);
+    Connection::open(&input).unwrap().execute_batch(&note).unwrap();
+    let private = ["pg-12345", "key-67890", "MI300-N17", "alice"];
+    assert_eq!(found_in(&input, &private), private);
+    assert_eq!(found_in(&scrubbed(&input, directory.path(), "out.db"), &private), [""; 0]);
 }
 
 #[test]

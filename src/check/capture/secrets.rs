@@ -1,4 +1,4 @@
-//! The recorded environment holds nothing that looks like a secret.
+//! The recorded environment and command line hold nothing that looks like a secret.
 
 use crate::check::{Builtin, Check, Finding, Subject};
 use crate::error::Result;
@@ -9,8 +9,8 @@ pub(crate) const BUILTIN: Builtin = Builtin {
     id: "secrets",
     is_default: true,
     on_dispatches: false,
-    about: "Warns if the environment that a rocpd file stores has variables that look like secrets. It shows \
-            their names, never their values.",
+    about: "Warns if the environment or command line that a rocpd file stores seems to hold secrets. It shows \
+            the names of the variables and flags, never their values.",
     settings: &[],
     build: |_| Ok(Box::new(Secrets)),
 };
@@ -23,12 +23,18 @@ impl Check for Secrets {
     }
 
     fn judge(&self, subject: &Subject) -> Result<Finding> {
-        let names = &subject.process.secret_variables;
+        let (variables, arguments) = (&subject.process.secret_variables, &subject.process.secret_arguments);
         let has_environment = subject.process.xnack.is_some();
-        Ok(if !names.is_empty() {
-            Finding::warn(format!("the stored environment may hold secrets: {}", listed(names, 10)))
+        let places: Vec<String> = [("environment", variables), ("command line", arguments)]
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(place, names)| format!("the stored {place} may hold secrets: {}", listed(*names, 10)))
+            .collect();
+        Ok(if !places.is_empty() {
+            Finding::warn(places.join("; "))
                 .advice("Before you share the file, make a clean copy with `rocvet scrub`.")
-                .figure("variables", names.clone())
+                .figure("variables", variables.clone())
+                .figure("arguments", arguments.clone())
         } else if has_environment {
             Finding::pass("no stored environment variable looks like a secret")
         } else {

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::secrets::{looks_like_a_secret, secrets_in_command};
 use super::table_set::TableSet;
 use crate::error::Result;
 use crate::read::{source, vocabulary};
@@ -10,18 +11,6 @@ use crate::trace::{Cell, Process};
 /// In order of trust: torchrun under Slurm gives all of a node's workers one `SLURM_PROCID`.
 pub(crate) const RANK_VARIABLES: [&str; 6] =
     ["RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "SLURM_PROCID"];
-const SECRET_WORDS: [&str; 10] = [
-    "TOKEN",
-    "SECRET",
-    "PASSWORD",
-    "PASSWD",
-    "PASSPHRASE",
-    "APIKEY",
-    "KEY",
-    "CREDENTIAL",
-    "CREDENTIALS",
-    "PAT",
-];
 
 pub(super) struct Metadata {
     pub version: Option<String>,
@@ -67,6 +56,8 @@ pub(super) fn processes(set: &TableSet, metadata: &Metadata) -> Result<Vec<(i64,
         [process.start_ns, process.end_ns] =
             [3, 4].map(|column| Some(row.int(column)).filter(|time| *time > 0));
         process.program = row.text(5).and_then(|command| vocabulary::program(&command));
+        let command = row.text(5).unwrap_or_default();
+        process.secret_arguments = secrets_in_command(&command).map(|(name, _)| name.to_owned()).collect();
         if let Some(Ok(environment)) = row.bytes(6).map(serde_json::from_slice) {
             keep_harmless_facts(&environment, &mut process);
         }
@@ -99,16 +90,4 @@ fn keep_harmless_facts(environment: &Map<String, Value>, process: &mut Process) 
         RANK_VARIABLES.iter().find_map(|name| text(environment.get(*name)?).trim().parse().ok());
     process.xnack = (!environment.is_empty())
         .then(|| environment.get("HSA_XNACK").is_some_and(|value| text(value) == "1"));
-}
-
-pub(crate) fn looks_like_a_secret(name: &str, value: &str) -> bool {
-    let named_like_a_secret = name.to_uppercase().split('_').any(|word| SECRET_WORDS.contains(&word));
-    let is_a_place = ["_FILE", "_PATH", "_DIR"].iter().any(|ending| name.ends_with(ending));
-    // Shorter values are switches and counts, such as MAX_TOKEN=4096.
-    (named_like_a_secret && !is_a_place && value.len() > 5) || has_url_password(value)
-}
-
-fn has_url_password(value: &str) -> bool {
-    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-    authority.and_then(|authority| authority.rsplit_once('@')).is_some_and(|(user, _)| user.contains(':'))
 }

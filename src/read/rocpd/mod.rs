@@ -8,6 +8,7 @@ mod events;
 mod host;
 pub(crate) mod identity;
 mod kfd;
+pub(crate) mod secrets;
 mod table_set;
 
 use std::sync::Arc;

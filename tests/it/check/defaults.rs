@@ -257,6 +257,9 @@ fn a_secret_is_named_but_never_shown() {
     let ran = check(&[changed(|run| _ = run.env("HF_TOKEN", "hf_do_not_print"))], Format::Rocpd);
     assert!(!(ran.stdout.clone() + &ran.stderr).contains("do_not_print"));
     expect(ran, "secrets", "warn", "HF_TOKEN");
+    let ran = check(&[changed(|run| run.command = "app --api-key do_not_print".into())], Format::Rocpd);
+    assert!(!(ran.stdout.clone() + &ran.stderr).contains("do_not_print"));
+    expect(ran, "secrets", "warn", "command line may hold secrets: --api-key");
 }
 
 #[test]
