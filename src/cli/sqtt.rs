@@ -6,8 +6,9 @@ use clap::{Args, Subcommand};
 use regex::Regex;
 
 use super::args::OutputArgs;
-use super::check::{ReportArgs, RuleArgs};
+use super::check::ReportArgs;
 use super::{Exit, sqtt_decode};
+use crate::check::Options;
 use crate::error::Result;
 use crate::sqtt::check::{self, Patterns};
 use crate::sqtt::input::Input;
@@ -27,6 +28,9 @@ pub(super) struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// List the function map of a code object, a HIP binary or a text dump
+    #[command(after_help = "Examples:
+  rocvet sqtt list ./app
+  rocvet sqtt list ./app --target gfx942 --format csv")]
     List {
         #[command(flatten)]
         files: FileArgs,
@@ -57,16 +61,32 @@ impl FileArgs {
 }
 
 #[derive(Args)]
-#[command(
-    after_help = "Checks of maps: funcmap-present, funcmap-syntax, unique-ids, address-payloads, data-markers, \
+#[command(after_help = "Examples:
+  rocvet sqtt check ./app --expect addr_trace_load
+  rocvet sqtt check kernel.s --only m0-hazard-strict
+
+Checks of maps: funcmap-present, funcmap-syntax, unique-ids, address-payloads, data-markers, \
 clock-layout (all by default) and funcmap-entries.
-Checks of compiler output: patterns, m0-hazard-strict and m0-hazard-gfx9."
-)]
+Checks of compiler output: patterns, m0-hazard-strict and m0-hazard-gfx9.")]
 struct CheckArguments {
     #[command(flatten)]
     files: FileArgs,
-    #[command(flatten)]
-    rules: RuleArgs,
+
+    /// Add the checks of this TOML rule file
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+
+    /// Leave out the default checks
+    #[arg(long)]
+    no_defaults: bool,
+
+    /// Run only this check
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    only: Vec<String>,
+
+    /// Leave out this check
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    skip: Vec<String>,
 
     /// Run only this case of the rule files; globs work
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
@@ -91,10 +111,27 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
             output.print(&listing, &listing.warnings, &files.paths, Some(usize::MAX))?;
             Ok(if listing.has_map() { Exit::DONE } else { Exit::INCONCLUSIVE })
         }
-        Command::Check(CheckArguments { files, rules, case, expect, reject, output }) => {
+        Command::Check(CheckArguments {
+            files,
+            rules,
+            no_defaults,
+            only,
+            skip,
+            case,
+            expect,
+            reject,
+            output,
+        }) => {
             let patterns = Patterns { expect: expect.clone(), reject: reject.clone() };
-            let report = check::run(&files.read()?, &rules.options(), case, &patterns)?;
-            output.print(&report, &[], &[&files.paths[..], &rules.rules].concat())
+            let options = Options {
+                rule_files: rules.clone(),
+                no_defaults: *no_defaults,
+                only: only.clone(),
+                skip: skip.clone(),
+                ..Options::default()
+            };
+            let report = check::run(&files.read()?, &options, case, &patterns)?;
+            output.print(&report, &[], &[&files.paths[..], rules].concat())
         }
         Command::Decode(arguments) => sqtt_decode::run(arguments),
     }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::BufWriter;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -16,6 +17,9 @@ use crate::sqtt::decode::{
 };
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  rocvet sqtt decode att-output/ --section scopes --top 50
+  rocvet sqtt decode att-output/ --code-object ./app --perfetto markers.json")]
 pub(super) struct Arguments {
     /// A ui_output_* directory of `rocprofv3 --att`, or a directory above some
     #[arg(value_name = "DIR")]
@@ -52,7 +56,7 @@ pub(super) struct Arguments {
 
     /// Show this many rows of each table; JSON and CSV have them all
     #[arg(long, value_name = "N")]
-    rows: Option<usize>,
+    top: Option<NonZeroUsize>,
 
     /// Also write a timeline for ui.perfetto.dev
     #[arg(long, value_name = "FILE")]
@@ -126,7 +130,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
         }
     };
     traces.warnings.extend(problems.warnings());
-    let rows = arguments.rows.or(arguments.lists_events().then_some(usize::MAX));
+    let rows = arguments.top.map(usize::from).or(arguments.lists_events().then_some(usize::MAX));
     arguments.output.print(&decoded, &traces.warnings, &traces.files, rows)?;
     if arguments.strict && problems.total() > 0 {
         return Ok(Exit::FAILED);

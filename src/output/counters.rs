@@ -233,11 +233,26 @@ impl Printable for CounterPlan {
             );
             document.entry(Tone::Warning, "warn", text, Vec::new());
         }
+        for plan in self.architectures.iter().filter(|plan| !plan.listed) {
+            let text =
+                format!("{} is unlisted, so its category and counters are a guess.", plan.architecture);
+            document.entry(Tone::Warning, "warn", text, Vec::new());
+        }
         document.table(Table::of("Architectures", &self.architectures, rows, |plan| {
             vec![
                 ("architecture", Cell::from(&*plan.architecture)),
                 ("category", plan.category.into()),
-                ("supported", if plan.supported { "yes" } else { "no" }.into()),
+                (
+                    "supported",
+                    if !plan.listed {
+                        "unlisted"
+                    } else if plan.supported {
+                        "yes"
+                    } else {
+                        "no"
+                    }
+                    .into(),
+                ),
                 ("counters", plan.counters.join(",").into()),
             ]
         }));

@@ -23,6 +23,8 @@ pub(crate) trait Sink {
     /// Called once, before the first row or else before the end. The names are distinct.
     fn begin(&mut self, headings: &[Heading]) -> io::Result<()>;
     fn row(&mut self, values: &[ValueRef]) -> io::Result<()>;
+    /// Tells of a table or column that the statement needs and the whole capture lacks.
+    fn lacks(&mut self, _sentence: &str) {}
     fn end(&mut self, warnings: &[String]) -> io::Result<()>;
 }
 
@@ -55,19 +57,23 @@ const LABELS: [(&str, &str); 3] = [("database", "TEXT"), ("process_id", "INTEGER
 
 impl Request<'_> {
     fn error(&self, fault: &Fault, database: Option<&std::path::Path>) -> Error {
-        let mut fault = fault.clone();
-        if fault.needs_rocpd() && !self.each && fault.advice.contains("one rocpd file") {
-            fault.advice += " (see --each)";
-        }
         let database = database.filter(|_| self.each || fault.cause == Cause::Storage);
         let file = database.or(self.script.file.as_deref());
         let message = fault.explain(&self.script.sql);
         file.map_or_else(|| Error::usage(&message), |path| Error::file(path, &message))
     }
 
-    fn compile(&self, database: Option<&Location>) -> Result<Query> {
-        Query::compile(&self.script.sql, database, Environment::Hidden)?
-            .map_err(|fault| self.error(&fault, database.map(|location| &*location.path)))
+    fn compile(&self, capture: &Trace, database: Option<&Location>) -> Result<Query> {
+        Query::compile(&self.script.sql, database, Environment::Hidden)?.map_err(|mut fault| {
+            if fault.needs_rocpd() && fault.advice.contains("one rocpd file") {
+                if capture.processes().all(|process| process.format != "rocpd") {
+                    fault.advice += ", and this capture has none (--schema lists its tables)";
+                } else if !self.each {
+                    fault.advice += " (see --each)";
+                }
+            }
+            self.error(&fault, database.map(|location| &*location.path))
+        })
     }
 
     /// Returns the warnings. The caller ends the sink.
@@ -76,7 +82,7 @@ impl Request<'_> {
             true => capture.processes().next().and_then(|first| capture.database_of(first.process_id)),
             false => only_database(capture),
         };
-        let mut query = self.compile(database.as_deref())?;
+        let mut query = self.compile(capture, database.as_deref())?;
         let names = query.parameters().map_err(|fault| self.error(&fault, None))?;
         let values = parameters::values(&names, &self.script.parameters, self.parameters)?;
         let headings = query.headings.clone();
@@ -114,7 +120,8 @@ impl Request<'_> {
                 let part = match &mut current {
                     Some(part) => part,
                     None => current.insert(Part {
-                        query: self.compile(capture.database_of(trace.process.process_id).as_deref())?,
+                        query: self
+                            .compile(capture, capture.database_of(trace.process.process_id).as_deref())?,
                         processes: Vec::new(),
                     }),
                 };
@@ -199,7 +206,12 @@ impl Stream<'_> {
             .absences()
             .into_iter()
             .filter(|absence| !self.request.script.optional.contains(&absence.name));
-        self.warnings.extend(absences.map(|absence| format!("{place}, {}", absence.sentence)));
+        for absence in absences {
+            self.warnings.insert(format!("{place}, {}", absence.sentence));
+            if !self.request.each {
+                self.sink.lacks(&absence.sentence);
+            }
+        }
         if query.sandbox.reads_environment() {
             self.warnings.insert("the process environment can hold secrets, so it reads as NULL".to_owned());
         }

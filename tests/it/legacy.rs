@@ -126,3 +126,11 @@ mod corpus {
         }
     }
 }
+
+#[test]
+fn a_query_for_rpds_own_tables_points_to_the_schema() {
+    let dir = scratch();
+    let ran =
+        rocvet!["query", database(&dir, "a.rpd", &script("rpd.sql")), "--sql", "SELECT * FROM rocpd_op"];
+    assert!(!ran.exits(2).complains("--schema").stderr.contains("--each"));
+}

@@ -213,3 +213,13 @@ fn stragglers() {
     let expected = json!([[1, 1, 2, 1, 120, 4, 0, 1], [2, 1, 2, 1, 8, 70, 0, 2], [0, 1, 2, 0, 0, 54, 1, 0]]);
     assert_eq!(answer(&three_ranks(), "stragglers", &[]), expected);
 }
+
+#[test]
+fn no_rows_for_want_of_records_says_so() {
+    let directory = scratch();
+    let capture = run_of(7, &[("k", 1, 2)]).write(Format::Csv, directory.path()).unwrap();
+    crate::support::write(&directory, "mine/copies.sql", "-- Copies.\nSELECT bytes FROM copy");
+    rocvet!["query", capture, "--queries", directory.path().join("mine"), "--name", "copies"]
+        .exits(0)
+        .prints("did not record what this query needs: table copy has no rows");
+}

@@ -111,3 +111,13 @@ fn sampled_series_become_counters_and_gz_is_compressed() {
     assert_eq!(readings.collect::<Vec<_>>(), [json!([0.0, {"W": 90.5}]), json!([2.0, {"W": 120.0}])]);
     rocvet!["export", input, "--to", "perfetto", "--output", input].exits(2).complains("is an input");
 }
+
+#[test]
+fn a_filter_that_matches_nothing_warns() {
+    let (directory, mut run) = (scratch(), Run::new(7));
+    run.launch("gemm", 10..20, 100..200);
+    let capture = run.write(Format::Rocpd, directory.path()).unwrap();
+    let export = |kernel: &str| rocvet!["export", capture, "--to", "perfetto", "-o", "-", "--kernel", kernel];
+    export("relu").exits(0).complains("matches the filters");
+    assert!(!export("gemm").exits(0).stderr.contains("matches the filters"));
+}

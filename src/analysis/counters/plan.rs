@@ -18,6 +18,8 @@ pub(crate) struct ArchitecturePlan {
     pub files: Vec<String>,
     /// Whether rocprofiler-systems can sample its performance counters.
     pub supported: bool,
+    /// If not, the rest is a guess.
+    pub listed: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -78,7 +80,8 @@ impl CounterPlan {
         let plan = |(architecture, category): (String, &'static str)| {
             let counters = counter_set(&[&architecture]);
             let supported = !is_in("no-device-counters", Some(&architecture));
-            ArchitecturePlan { architecture, category, counters, files: files(counters), supported }
+            let listed = is_in("listed", Some(&architecture));
+            ArchitecturePlan { architecture, category, counters, files: files(counters), supported, listed }
         };
         let architectures: Vec<ArchitecturePlan> = distinct.into_iter().map(plan).collect();
         let counters = counter_set(&architectures.iter().map(|plan| &*plan.architecture).collect::<Vec<_>>());

@@ -15,7 +15,7 @@ use self::events::Events;
 use crate::analysis::filter::Filter;
 use crate::error::{Error, Result};
 use crate::output::file::write_to;
-use crate::read::{Trace, Warnings};
+use crate::read::Trace;
 use crate::trace::{Allocations, Calls, Copies, Dispatches, Markers, Samples, UmEvents};
 use crate::units::Bytes;
 
@@ -35,7 +35,7 @@ pub(crate) fn export(trace: &Trace, filter: &Filter, path: &Path) -> Result<Time
     let mut write = |out: &mut (dyn Write + Send)| {
         let mut events =
             Events::begin(BufWriter::with_capacity(BUFFER_BYTES, out)).map_err(Error::writing)?;
-        timeline.warnings = write_processes(trace, filter, &mut events)?.sentences();
+        timeline.warnings = write_processes(trace, filter, &mut events)?;
         timeline.records = events.records;
         if events.bytes > COMFORTABLE_BYTES {
             timeline.warnings.push(format!(
@@ -57,7 +57,8 @@ pub(crate) fn export(trace: &Trace, filter: &Filter, path: &Path) -> Result<Time
     Ok(timeline)
 }
 
-fn write_processes(trace: &Trace, filter: &Filter, events: &mut Events) -> Result<Warnings> {
+/// Returns the warnings.
+fn write_processes(trace: &Trace, filter: &Filter, events: &mut Events) -> Result<Vec<String>> {
     let origins = clocks::origins(trace)?;
     let dispatches = Dispatches::name
         | Dispatches::dispatch_id
@@ -69,8 +70,19 @@ fn write_processes(trace: &Trace, filter: &Filter, events: &mut Events) -> Resul
         | Dispatches::shapes();
     let others = Calls::ALL | Markers::ALL | Copies::ALL | Allocations::ALL | Samples::ALL | UmEvents::ALL;
     events.reserve_ids(origins.keys().last().map_or(0, |last| u64::from(*last) + 1));
-    super::write_each(trace, dispatches | others | filter.want(), |trace| {
+    let (mut has_dispatches, mut keeps_a_dispatch) = (false, false);
+    let read = super::write_each(trace, dispatches | others | filter.want(), |trace| {
         let origin = origins.get(&trace.process.process_id).copied().unwrap_or(0);
-        process::write(&trace, &filter.select(&trace), origin, events).map_err(Error::writing)
-    })
+        let kept = filter.select(&trace);
+        has_dispatches |= !trace.dispatches.is_empty();
+        keeps_a_dispatch |= (0..trace.dispatches.len()).any(|row| kept.dispatch(row));
+        process::write(&trace, &kept, origin, events).map_err(Error::writing)
+    })?;
+    let mut warnings = read.sentences();
+    if events.records == 0 && !filter.keeps_everything() {
+        warnings.push("no record matches the filters, so the timeline is empty".to_owned());
+    } else if has_dispatches && !keeps_a_dispatch {
+        warnings.push("no dispatch matches the filters, so the timeline has no kernels".to_owned());
+    }
+    Ok(warnings)
 }

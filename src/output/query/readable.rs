@@ -21,19 +21,28 @@ pub(crate) struct Readable<'a> {
     title: Option<String>,
     names: Vec<String>,
     table: Table,
+    /// What a named query needs and the capture does not have.
+    lacking: Vec<String>,
 }
 
 #[derive(Serialize)]
 struct Shown<'a> {
     #[serde(skip)]
     table: &'a Table,
+    #[serde(skip)]
+    lacking: &'a [String],
 }
 
 impl Printable for Shown<'_> {
     fn document(&self, _rows: usize) -> Document {
         let mut document = Document::default();
         if self.table.rows.is_empty() {
-            document.text(format!("{} No rows.", self.table.title).trim_start());
+            document.text(match self.lacking {
+                [] => format!("{} No rows.", self.table.title).trim_start().to_owned(),
+                lacking => {
+                    format!("The capture did not record what this query needs: {}.", lacking.join(", "))
+                }
+            });
         }
         document.table(self.table.clone());
         document
@@ -73,7 +82,7 @@ impl<'a> Readable<'a> {
             rows: Vec::new(),
             left_out: 0,
         };
-        Self { out, style, title, names: Vec::new(), table }
+        Self { out, style, title, names: Vec::new(), table, lacking: Vec::new() }
     }
 
     fn cell(&self, name: &str, value: ValueRef) -> Cell {
@@ -107,7 +116,11 @@ impl Sink for Readable<'_> {
         Ok(())
     }
 
+    fn lacks(&mut self, sentence: &str) {
+        self.lacking.extend(self.title.is_some().then(|| sentence.to_owned()));
+    }
+
     fn end(&mut self, warnings: &[String]) -> io::Result<()> {
-        output::write(&Shown { table: &self.table }, warnings, &self.style, self.out)
+        output::write(&Shown { table: &self.table, lacking: &self.lacking }, warnings, &self.style, self.out)
     }
 }

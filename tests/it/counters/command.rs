@@ -159,6 +159,8 @@ fn the_plan_follows_the_architecture() {
         .exits(0)
         .prints("rocprof-device-[0-9]-TA_TA_BUSY*.txt");
     rocvet!["counters", "testdata/counter-passes", "--plan"].exits(0).prints("gfx942");
+    assert_eq!(column(&plan["architectures"], "listed"), [true; 4]);
+    rocvet!["counters", "--plan", "gfx9999"].exits(0).prints("gfx9999 is unlisted");
     rocvet!["counters", "--plan", "mi300"].exits(2).complains("not an architecture");
 
     let output = scratch();

@@ -27,3 +27,12 @@ fn columns(rows: &Value, keys: &[&str]) -> Value {
     let pick = |row: &Value| keys.iter().map(|key| row.get(key).unwrap().clone()).collect::<Value>();
     rows.as_array().unwrap().iter().map(pick).collect()
 }
+
+#[test]
+fn each_help_has_examples_and_only_flags_that_apply() {
+    for command in ["list", "check", "decode"] {
+        let help = sqtt(&[command, "-h"]).exits(0).prints(&format!("Examples: rocvet sqtt {command}"));
+        assert!(!help.stdout.contains("AMD's JSON"), "{}", help.stdout);
+    }
+    sqtt(&["decode", "-h"]).prints("--top <N>");
+}
