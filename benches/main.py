@@ -180,7 +180,7 @@ class Bench:
         ]
         for origin, path in inputs:
             commands = self.commands(path, path)
-            times = in_turn(list(commands.values()), 3 * self.rounds, (0, 3), keep_output=False)
+            times = in_turn(list(commands.values()), 3 * self.rounds, (0, 3, 65), keep_output=False)
             for name, ours in zip(commands, times, strict=True):
                 yield Line(f"`{name}`, {origin} 3 MB capture", ours, "", "", "50 ms", ours.seconds < 0.05)
 

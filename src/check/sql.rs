@@ -219,6 +219,10 @@ impl Sql {
                 let message = format!("the SQL gave {found}, as expected ({expected})");
                 match absences.is_empty() || self.allow_empty {
                     true => Finding::pass(message),
+                    // A run may well make no copy or marker, but one without kernels showed nothing.
+                    false if query.absences().iter().any(|absence| absence.name == "dispatch") => {
+                        Finding::skip(format!("{message}, but {absences}"))
+                    }
                     false => Finding::warn(format!("{message}, but {absences}")).advice(
                         "Trace that kind of record, or set allow_empty = true if there should be none.",
                     ),

@@ -45,7 +45,7 @@ impl Gaps {
         let Idleness { idle_share, busy_ns, idle_ns, causes_ns, .. } = self.total;
         let time = Nanos(busy_ns.saturating_add(idle_ns));
         let idleness = match &self.gpus[..] {
-            [] if self.is_filtered => return "No GPU work matches the filters, so there are no gaps to measure.".to_owned(),
+            [] if self.is_filtered => return "No GPU work matches the filters, so there are no gaps to measure. Where `rocvet summary` shows an agent and no GPU number, filter with --agent.".to_owned(),
             [] if self.by == Grouping::Launch => return "No launch dispatched more than one kernel: the capture has no graph launches.".to_owned(),
             [] => return "The capture has no timed kernels, so there are no gaps to measure. Capture with rocprofv3 --kernel-trace.".to_owned(),
             [row] if idle_ns == 0 => format!("{} was never idle in its {time} of work", self.label(row)),

@@ -127,7 +127,8 @@ pub(super) fn discover(paths: &[PathBuf]) -> Result<Discovery> {
             Detected::Other(_) => {}
         }
     }
-    sources.extend(rocprofv3_csv::runs(parts)?);
+    let (runs, bare_agent_lists) = rocprofv3_csv::runs(parts)?;
+    sources.extend(runs);
     sources.sort_by(|a, b| natural_order(a.path(), b.path()));
     legacy::drop_repeated_runs(&mut sources);
     files.extend(sources.iter().flat_map(|source| source.files.clone()));
@@ -135,6 +136,7 @@ pub(super) fn discover(paths: &[PathBuf]) -> Result<Discovery> {
     files.dedup();
     drop_other_formats(&mut sources);
     let mut warnings = drop_merged_twins(&mut sources);
+    warnings.extend(without_records(&bare_agent_lists, &sources));
     warnings.extend(add_exports(&mut sources, exports));
     if sources.is_empty() {
         let path = paths.first().ok_or_else(|| Error::usage("no capture was named"))?;
@@ -152,6 +154,15 @@ fn add_exports(sources: &mut Vec<Source>, exports: Vec<(bool, Vec<Source>)>) -> 
     let names = listed(passed_over.iter().map(|(_, export)| directory_of(export[0].path()).display()), 3);
     (!names.is_empty())
         .then(|| format!("an export among the captures was passed over; name it to read it: {names}"))
+}
+
+/// A warning about the processes that wrote an agent list and, in no format, anything else.
+fn without_records(agent_lists: &[PathBuf], sources: &[Source]) -> Option<String> {
+    let runs: BTreeSet<PathBuf> =
+        sources.iter().map(|source| source.path().with_file_name(format!("{}_agent_info.csv", source.run))).collect();
+    let bare = agent_lists.iter().filter(|list| !runs.contains(&list.with_file_name(unpacked_name(list))));
+    let files = Some(listed(bare.map(|list| list.display()), 3)).filter(|files| !files.is_empty())?;
+    Some(format!("no trace belongs to {files}: that process was a launcher, or a rank whose records are lost"))
 }
 
 fn look_at(file: &Candidate) -> Result<Detected> {

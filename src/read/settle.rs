@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::trace::{
+use crate::trace::{Process, 
     Agent, AgentKind, Cell, Column, Copies, Dispatches, Interval, Name, Oddities, Oddity, ProcessTrace, Want,
 };
 
@@ -25,6 +25,17 @@ fn count_times(oddities: &mut Oddities, table: &str, rows: usize, starts: &Colum
     }
 }
 
+/// Counts the dispatches that lie further outside the process's life than it is long.
+fn count_strays(oddities: &mut Oddities, process: &Process, dispatches: &Dispatches) {
+    const LEAST_DISTANCE_NS: i64 = 10_000_000_000;
+    let Some(life) = process.start_ns.zip(process.end_ns).and_then(|(start, end)| Interval::new(start, end)) else { return };
+    let distance = life.duration().max(LEAST_DISTANCE_NS);
+    let (earliest, latest) = (life.start - distance, life.end.saturating_add(distance));
+    for (_, time) in dispatches.intervals().filter(|(_, time)| time.start < earliest || time.end > latest) {
+        oddities.note(Oddity::FarOutsideProcess, || format!("a dispatch from {} to {} ns", time.start, time.end));
+    }
+}
+
 fn add_unlisted_agent(agents: &mut Vec<Agent>, agent_id: u32, kind: AgentKind) {
     if !agent_id.is_null() && agents.iter().all(|agent| agent.agent_id != agent_id) {
         agents.push(Agent { agent_id, kind, ..Agent::default() });
@@ -33,10 +44,11 @@ fn add_unlisted_agent(agents: &mut Vec<Agent>, agent_id: u32, kind: AgentKind) {
 
 /// For the dispatches and calls read so far, before they are drained.
 pub(super) fn batch(trace: &mut ProcessTrace, want: Want) {
-    let ProcessTrace { tables, oddities, agents, .. } = trace;
+    let ProcessTrace { tables, oddities, agents, process, .. } = trace;
     let (dispatches, calls) = (&tables.dispatches, &tables.calls);
     if want.any(Dispatches::start_ns) && want.any(Dispatches::end_ns) {
         count_times(oddities, "dispatch", dispatches.len(), &dispatches.start_ns, &dispatches.end_ns);
+        count_strays(oddities, process, dispatches);
     }
     if want.any(crate::trace::Calls::start_ns) && want.any(crate::trace::Calls::end_ns) {
         count_times(oddities, "call", calls.len(), &calls.start_ns, &calls.end_ns);

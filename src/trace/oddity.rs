@@ -35,9 +35,11 @@ oddities! {
     CounterWithoutOwner: "counter value", "tied to no dispatch or sample, left out";
     DispatchOnlyInCounters: "dispatch", "in the counter records but not in the kernel trace";
     BadCounterValue: "raw counter value", "that is negative or not finite";
+    RepeatedCounter: "counter value", "that stands in more than one row of the CSV and was added up: its sum is too high";
     StreamingCounter: "streaming (SPM) counter value", "left out of the per-dispatch sums";
     Untimed: "record", "without timestamps, left out of all times";
     EndsBeforeStart: "record", "ending before starting, left out of all times";
+    FarOutsideProcess: "dispatch", "with a timestamp far outside the life of the process, which distorts the span and the totals";
     CopyAgentsRepaired: "copy", "with agents that contradict the direction: the direction was taken from the name and the GPU from the stream";
     CopyWithoutGpu: "copy", "on a GPU that cannot be told, left out of busy time";
     MirroredRegion: "host region", "repeating a GPU record (a defect of early rocprofiler-systems), left out of the calls";

@@ -213,6 +213,7 @@ fn a_filter_never_turns_work_into_idle_time() {
         ["busy_ns", "idle_ns", "excluded_ns"].map(|key| gaps(&runs, filter)["gpus"][0][key].as_i64().unwrap())
     };
     assert_eq!(times(&["--kernel", "gemm"]), [170, 30, 200]);
+    assert_eq!(times(&["--kernel", "relu"]), [190, 10, 0]);
     assert_eq!(times(&["--marker", "step"]), [290, 10, 0]);
     // relu began before the window, and is cut at its edge.
     assert_eq!(times(&["--start", "@300", "--end", "@450"]), [120, 30, 0]);

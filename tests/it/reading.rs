@@ -274,3 +274,24 @@ fn an_unknown_schema_is_named() {
         "has a shape that rocvet does not know: table rocpd_kernel_dispatch has no column \"start\"",
     );
 }
+
+#[test]
+fn what_a_csv_run_lost_or_repeats_is_noticed() {
+    let (dir, mut run) = (scratch(), Run::new(1));
+    run.launch("relu", 2000..2010, 2100..2200).counter("TCC_HIT", [5.0]);
+    let kernels = run.write(Format::Csv, &dir).unwrap();
+    fs::copy(dir.path().join("1_agent_info.csv"), dir.path().join("2_agent_info.csv")).unwrap();
+    rocvet!["check", dir.path()].exits(0).complains("2_agent_info.csv: that process was a launcher");
+
+    let counters = dir.path().join("1_counter_collection.csv");
+    let text = fs::read_to_string(&counters).unwrap();
+    fs::write(&counters, format!("{text}{}\n", text.lines().last().unwrap())).unwrap();
+    rocvet!["counters", kernels].exits(0).complains("more than one row of the CSV");
+    assert_eq!(rocvet!["check", kernels, "--format", "json"].exits(1).check("duplicates")["status"], "fail");
+
+    fs::remove_file(counters).unwrap();
+    fs::write(&kernels, format!("{}\n", fs::read_to_string(&kernels).unwrap().lines().next().unwrap())).unwrap();
+    rocvet!["check", kernels].exits(1).prints("kernel tracing was on");
+    fs::remove_file(kernels).unwrap();
+    rocvet!["check", dir.path()].exits(0).prints("1 launch call but no dispatch");
+}

@@ -56,8 +56,12 @@ pub(crate) fn inputs() -> impl Iterator<Item = &'static str> {
 pub(crate) fn test(sheet: &Sheet) -> Vec<Tested> {
     let may_idle = |name: &str| {
         // Template arguments and parameter types say nothing about what the kernel does.
-        let name = name.split(['<', '(']).next().unwrap_or(name).to_lowercase();
-        IDLE_KERNELS.iter().any(|word| name.contains(word))
+        let name = name.split(['<', '(']).next().unwrap_or(name);
+        let starts_word = |at: usize| {
+            name[at..].starts_with(char::is_uppercase) || !name[..at].ends_with(char::is_alphabetic)
+        };
+        let lower = name.to_ascii_lowercase();
+        IDLE_KERNELS.iter().any(|word| lower.match_indices(word).any(|(at, _)| starts_word(at)))
     };
     let may_idle: Vec<bool> = sheet.kernels.iter().map(|name| may_idle(name)).collect();
     let test_one = |implication: &'static Implication| {

@@ -263,9 +263,10 @@ impl<'a> Sweep<'a> {
                     selection.kernel(name)
                 };
             if kept {
-                if let (Some(_), Some((before, end, true))) = (first_start, latest)
+                if let Some((before, end, true)) = latest
                     && interval.start > end
                 {
+                    first_start.get_or_insert(end);
                     idle_ns += interval.start - end;
                     on_gap(&self.explain(Interval { start: end, end: interval.start }, before, operation));
                 }

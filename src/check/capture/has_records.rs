@@ -62,6 +62,11 @@ impl Check for HasRecords {
         }
         let launches = subject.names.classify(|name| is_kernel_launch(name) || is_graph_launch(name));
         let calls = subject.calls.name.stored().iter().filter(|name| launches.at(**name)).count();
+        let finding = match (finding.status, calls) {
+            (Status::Pass, 1..) => Finding::warn(format!("{} but no dispatch", counted(calls, "launch call")))
+                .advice("Kernels were not traced (--kernel-trace), or their records were lost."),
+            _ => finding,
+        };
         Ok(finding.figure(LAUNCH_CALLS, calls))
     }
 
@@ -74,14 +79,14 @@ impl Check for HasRecords {
         }
         for (whose, finding) in findings {
             match (finding.status, finding.figures.get(LAUNCH_CALLS).and_then(|calls| calls.as_u64())) {
-                (Status::Fail, Some(0)) if whose.is_host_only_among(&everyone) => {
+                (Status::Fail | Status::Pass, Some(0)) if whose.is_host_only_among(&everyone) => {
                     *finding =
                         Finding::warn("no dispatch and no sign of GPU work: taken for a launcher or helper")
                             .advice(
                                 "If it is a rank, it lost everything. A rank-count rule tells the two apart.",
                             );
                 }
-                (Status::Pass, Some(calls @ 1..)) => {
+                (Status::Warn, Some(calls @ 1..)) => {
                     let calls = counted(calls, "launch call");
                     *finding = Finding::fail(format!(
                         "{calls} but no dispatch, although other processes have theirs"

@@ -14,13 +14,13 @@ pub(crate) const BUILTIN: Builtin = Builtin {
     is_default: true,
     on_dispatches: false,
     about: "Fails if a record ends before it starts, if its start was left 0, if over a tenth of the records of \
-            a kind have no times, or if a spreadsheet rounded the times. Warns of a few records without times, \
-            of kernels of no length, and of kernels outside the life of their process.",
+            a kind have no times, if a spreadsheet rounded the times, if most kernels have no length, or if some lie \
+            far outside the life of their process. Warns of lesser cases.",
     settings: &[],
     build: |_| Ok(Box::new(Timestamps)),
 };
 
-pub(super) const JUDGED: [Oddity; 3] = [Oddity::Untimed, Oddity::EndsBeforeStart, Oddity::RoundedTimestamp];
+pub(super) const JUDGED: [Oddity; 4] = [Oddity::FarOutsideProcess, Oddity::Untimed, Oddity::EndsBeforeStart, Oddity::RoundedTimestamp];
 
 /// Clocks count from boot, so a record from 0 to past this never had its start set.
 const SOON_AFTER_BOOT_NS: i64 = 10_000_000_000;
@@ -97,9 +97,13 @@ fn add_implausible_kernels(subject: &Subject, faults: &mut Faults) {
         }
     }
     let advice = "The GPU's timestamps were not read back, so kernel times are too low.";
-    faults.rows(Status::Warn, instant, "dispatch", "of no length", advice);
+    let all = subject.dispatches.len() as u64;
+    let status = if instant.count > 1 && instant.count * 2 > all { Status::Fail } else { Status::Warn };
+    faults.rows(status, instant, "dispatch", "of no length", advice);
     let advice = "A stray timestamp stretches the span and the idle time.";
-    faults.rows(Status::Warn, outside, "dispatch", "outside the life of the process", advice);
+    // If all are outside, it is the process's own times that are wrong, and no total uses those.
+    let strays = subject.oddities.get(Oddity::FarOutsideProcess).is_some_and(|strays| strays.count < all);
+    faults.rows(if strays { Status::Fail } else { Status::Warn }, outside, "dispatch", "outside the life of the process", advice);
 }
 
 impl Check for Timestamps {

@@ -153,6 +153,5 @@ pub(super) fn group(mut parts: Vec<Part>) -> Vec<(String, Vec<Part>)> {
             groups.push((prefix, parts));
         }
     }
-    groups.retain(|(_, parts)| parts.iter().any(|part| part.kind != Kind::Agents));
     groups
 }

@@ -6,6 +6,8 @@ mod counter_join;
 mod files;
 mod rows;
 
+use std::path::PathBuf;
+
 use rustc_hash::FxHashMap;
 
 use self::agents::Agents;
@@ -18,14 +20,20 @@ use super::renaming::Renaming;
 use super::source::{self, Drain, Reader, Source};
 use crate::error::Result;
 use crate::parallel;
-use crate::trace::{Allocations, Calls, Copies, Counters, Dispatches, Markers, Process, ProcessTrace, Want};
+use crate::trace::{Oddity, Tables, Allocations, Calls, Copies, Counters, Dispatches, Markers, Process, ProcessTrace, Want};
 
-/// One source for each run among these files.
-pub(super) fn runs(parts: Vec<Part>) -> Result<Vec<Source>> {
-    parallel::map(files::group(parts).into_iter(), |(prefix, parts)| {
+/// One source for each run among these files, and the agent lists that stand without any records.
+pub(super) fn runs(parts: Vec<Part>) -> Result<(Vec<Source>, Vec<PathBuf>)> {
+    let (runs, bare): (Vec<_>, Vec<_>) =
+        files::group(parts).into_iter().partition(|(_, parts)| parts.iter().any(|part| part.kind != Kind::Agents));
+    let sources = parallel::map(runs.into_iter(), |(prefix, parts)| {
         let guids = guids(&parts)?;
         let producer = if guids.is_empty() { "rocprofv3" } else { "rocpd convert" };
-        let template = source::process(&parts[0].file.path, "csv", producer);
+        let mut template = source::process(&parts[0].file.path, "csv", producer);
+        // The profiler writes no file for what it did not trace, so an empty one means lost rows.
+        if parts[0].kind == Kind::Kernels && parts[0].file.first_row(|_| Some(()))?.is_none() {
+            template.trace_switches.insert("ROCPROF_KERNEL_TRACE".to_owned());
+        }
         let processes = match &guids[..] {
             [] => vec![Process {
                 pid: parts.iter().find_map(files::first_pid).or_else(|| prefix.parse().ok()),
@@ -38,7 +46,8 @@ pub(super) fn runs(parts: Vec<Part>) -> Result<Vec<Source>> {
         let files = parts.iter().map(|part| part.file.path.clone()).collect();
         let positions = guids.into_iter().map(String::into_bytes).zip(0..).collect();
         Ok(Source { files, processes, run: prefix, reader: Box::new(Run { parts, positions }) })
-    })
+    })?;
+    Ok((sources, bare.into_iter().map(|(_, parts)| parts[0].file.path.clone()).collect()))
 }
 
 /// Every guid, in order of appearance. The agent file comes first, since it lists all processes
@@ -126,6 +135,16 @@ impl Run {
     }
 }
 
+/// The profiler sums a counter's instances before it writes a CSV, so a second row is a duplicate.
+fn count_repeated_counters(trace: &mut ProcessTrace) {
+    let Tables { counters, dispatches, .. } = &trace.tables;
+    for row in (0..counters.instances.stored().len()).filter(|row| counters.instances.get(*row).is_some()) {
+        let dispatch_id = dispatches.dispatch_id.at(counters.dispatch_row.at(row) as usize);
+        let place = || format!("{} of dispatch {dispatch_id}", trace.names.text(counters.name.at(row)));
+        trace.oddities.note(Oddity::RepeatedCounter, place);
+    }
+}
+
 impl Reader for Run {
     fn read(&self, want: Want, processes: &mut Vec<ProcessTrace>, drain: Drain) -> Result<()> {
         let mut agents = vec![Agents::default(); processes.len()];
@@ -161,6 +180,7 @@ impl Reader for Run {
         }
         for (trace, join) in processes.iter_mut().zip(joins.unwrap_or_default()) {
             trace.tables.counters = join.sums.finish();
+            count_repeated_counters(trace);
         }
         Ok(())
     }

@@ -124,6 +124,13 @@ fn implausible_times_are_found() {
         run.lifetime = Some((1, at(50)));
         run.dispatches[39].end += 5_000_000_000;
     });
+    finds_in(NOT_CSV, ["timestamps", "fail", "outside the life"], |run| {
+        run.lifetime = Some((1, at(50)));
+        run.dispatches[39].end += 3_600_000_000_000;
+    });
+    finds(["timestamps", "fail", "40 dispatches of no length"], |run| {
+        run.dispatches.iter_mut().for_each(|dispatch| dispatch.end = dispatch.start)
+    });
 }
 
 #[test]
