@@ -8,11 +8,12 @@ import sys
 from typing import Any
 
 
-def sqlite_rows(path: str, sql: str) -> list[Any]:
+def sqlite_rows(path: str, sql: str, setup: str = "") -> list[Any]:
     import sqlite3
 
     database = sqlite3.connect(f"file:{path}?mode=ro", uri=True)
     (suffix,) = database.execute("SELECT value FROM rocpd_metadata WHERE tag = 'uuid'").fetchone()
+    database.executescript(setup.format(s=suffix))
     return database.execute(sql.format(s=suffix)).fetchall()
 
 
@@ -64,16 +65,20 @@ def sqlite_gaps(path: str) -> list[Any]:
 
 
 def sqlite_counters(path: str) -> list[Any]:
-    """On the base tables, summing each dispatch's instances before any join."""
+    """On the base tables, summing before any join. Without the keyed table SQLite's join is quadratic."""
     return sqlite_rows(
         path,
         """SELECT display_name, counter.name, sum(total)
-           FROM (SELECT event_id, pmc_id, sum(value) AS total
-                 FROM rocpd_pmc_event{s} GROUP BY event_id, pmc_id)
-           JOIN rocpd_kernel_dispatch{s} USING (event_id)
-           JOIN rocpd_info_kernel_symbol{s} AS symbol ON symbol.id = kernel_id
-           JOIN rocpd_info_pmc{s} AS counter ON counter.id = pmc_id
+           FROM (SELECT kernel_id, pmc_id, sum(total) AS total
+                 FROM (SELECT event_id, pmc_id, sum(value) AS total
+                       FROM rocpd_pmc_event{s} GROUP BY event_id, pmc_id)
+                 CROSS JOIN launched USING (event_id)
+                 GROUP BY kernel_id, pmc_id)
+           CROSS JOIN rocpd_info_kernel_symbol{s} AS symbol ON symbol.id = kernel_id
+           CROSS JOIN rocpd_info_pmc{s} AS counter ON counter.id = pmc_id
            GROUP BY 1, 2""",
+        """CREATE TEMP TABLE launched (event_id INTEGER PRIMARY KEY, kernel_id);
+           INSERT INTO launched SELECT event_id, kernel_id FROM rocpd_kernel_dispatch{s}""",
     )
 
 

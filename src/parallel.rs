@@ -22,7 +22,7 @@ pub(crate) fn limit_threads(count: usize) {
     THREADS.get_or_init(|| count.max(1));
 }
 
-fn threads() -> usize {
+pub(crate) fn threads() -> usize {
     *THREADS.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
 }
 

@@ -1,4 +1,4 @@
-//! Sorting for records that are nearly in order of time, as profilers write them.
+//! Sorting and searching records that are nearly in order of time, as profilers write them.
 
 /// A stable sort. Insertion is several times faster than the standard sort while each item is
 /// only a few places from home, and gives way to it when they are not.
@@ -18,6 +18,19 @@ pub(crate) fn sort_nearly_sorted<T: Copy, K: Ord>(items: &mut [T], key: impl Fn(
             None => return items.sort_by_key(key),
         }
     }
+}
+
+/// The first position whose row is not `before`, searched outwards from a guess.
+#[inline]
+pub(crate) fn search_from<T>(rows: &[T], guess: usize, before: impl Fn(&T) -> bool) -> usize {
+    let (mut low, mut high, mut step) = (guess, guess, 1);
+    while low > 0 && !before(&rows[low - 1]) {
+        (high, low, step) = (low - 1, low.saturating_sub(step), step * 2);
+    }
+    while high < rows.len() && before(&rows[high]) {
+        (low, high, step) = (high + 1, (high + step).min(rows.len()), step * 2);
+    }
+    low + rows[low..high].partition_point(before)
 }
 
 #[cfg(test)]

@@ -109,9 +109,12 @@ impl Reader<'_> {
         trace.keep_ranks(self.ranks);
         let in_this_run =
             |error: Error| if error.path().is_some() { error } else { Error::file(path, error) };
-        let (mut run, warnings) = self.scope.measure(path, &trace).map_err(in_this_run)?;
-        if let Some(plan) = &self.plan {
-            run.faults = faults(&plan.run(&trace)?.0);
+        let ((mut run, warnings), checked) = trace.both(
+            || self.scope.measure(path, &trace).map_err(in_this_run),
+            || self.plan.as_ref().map(|plan| plan.run(&trace)).transpose(),
+        )?;
+        if let Some((report, _)) = checked {
+            run.faults = faults(&report);
         }
         self.inputs.extend_from_slice(trace.files());
         self.warnings.extend(warnings.iter().map(|warning| format!("{}: {warning}", path.display())));

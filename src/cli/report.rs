@@ -114,8 +114,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
         top: TOP,
         ..Default::default()
     };
-    let (digest, warnings) = report::analyze(&trace, &options)?;
-    let (checks, _) = plan.run(&trace)?;
+    let ((digest, warnings), (checks, _)) =
+        trace.both(|| report::analyze(&trace, &options), || plan.run(&trace))?;
     let counters = digest.has_counters.then(|| counter_section(&trace, &options.filter)).transpose()?;
     let unified_memory = digest.has_unified_memory.then(|| unified_memory_section(&trace)).transpose()?;
     warnings.iter().for_each(|warning| stderr::warn(warning));

@@ -158,11 +158,15 @@ fn add_exports(sources: &mut Vec<Source>, exports: Vec<(bool, Vec<Source>)>) -> 
 
 /// A warning about the processes that wrote an agent list and, in no format, anything else.
 fn without_records(agent_lists: &[PathBuf], sources: &[Source]) -> Option<String> {
-    let runs: BTreeSet<PathBuf> =
-        sources.iter().map(|source| source.path().with_file_name(format!("{}_agent_info.csv", source.run))).collect();
+    let runs: BTreeSet<PathBuf> = sources
+        .iter()
+        .map(|source| source.path().with_file_name(format!("{}_agent_info.csv", source.run)))
+        .collect();
     let bare = agent_lists.iter().filter(|list| !runs.contains(&list.with_file_name(unpacked_name(list))));
     let files = Some(listed(bare.map(|list| list.display()), 3)).filter(|files| !files.is_empty())?;
-    Some(format!("no trace belongs to {files}: that process was a launcher, or a rank whose records are lost"))
+    Some(format!(
+        "no trace belongs to {files}: that process was a launcher, or a rank whose records are lost"
+    ))
 }
 
 fn look_at(file: &Candidate) -> Result<Detected> {

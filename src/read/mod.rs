@@ -170,6 +170,23 @@ impl Trace {
         Ok((processes, warnings))
     }
 
+    /// Runs two readings of this capture: side by side if it is so small that holding it twice
+    /// costs nothing, else one after the other.
+    pub(crate) fn both<A: Send, B>(
+        &self,
+        first: impl FnOnce() -> Result<A> + Send,
+        second: impl FnOnce() -> Result<B>,
+    ) -> Result<(A, B)> {
+        const SMALL_BYTES: u64 = 16 << 20;
+        if self.bytes() > SMALL_BYTES || parallel::threads() == 1 {
+            return Ok((first()?, second()?));
+        }
+        std::thread::scope(|scope| {
+            let (first, second) = (scope.spawn(first), second());
+            Ok((first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, second?))
+        })
+    }
+
     fn sources_to_read(&self) -> Vec<&Source> {
         // A rank that is not listed can only be a further process in the last source.
         let may_be_in_last =

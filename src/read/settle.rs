@@ -3,8 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::trace::{Process, 
-    Agent, AgentKind, Cell, Column, Copies, Dispatches, Interval, Name, Oddities, Oddity, ProcessTrace, Want,
+use crate::trace::{
+    Agent, AgentKind, Cell, Column, Copies, Dispatches, Interval, Name, Oddities, Oddity, Process,
+    ProcessTrace, Want,
 };
 
 /// The columns that readers and [`finish`] need in order to give the wanted ones.
@@ -28,11 +29,15 @@ fn count_times(oddities: &mut Oddities, table: &str, rows: usize, starts: &Colum
 /// Counts the dispatches that lie further outside the process's life than it is long.
 fn count_strays(oddities: &mut Oddities, process: &Process, dispatches: &Dispatches) {
     const LEAST_DISTANCE_NS: i64 = 10_000_000_000;
-    let Some(life) = process.start_ns.zip(process.end_ns).and_then(|(start, end)| Interval::new(start, end)) else { return };
+    let Some(life) = process.start_ns.zip(process.end_ns).and_then(|(start, end)| Interval::new(start, end))
+    else {
+        return;
+    };
     let distance = life.duration().max(LEAST_DISTANCE_NS);
     let (earliest, latest) = (life.start - distance, life.end.saturating_add(distance));
     for (_, time) in dispatches.intervals().filter(|(_, time)| time.start < earliest || time.end > latest) {
-        oddities.note(Oddity::FarOutsideProcess, || format!("a dispatch from {} to {} ns", time.start, time.end));
+        oddities
+            .note(Oddity::FarOutsideProcess, || format!("a dispatch from {} to {} ns", time.start, time.end));
     }
 }
 

@@ -121,7 +121,7 @@ pub(super) fn copy(
 ) -> Result<(), Fault> {
     let copy = Connection::open(path).map_err(Fault::Copy)?;
     // A defective capture is what a bug report needs, so its rows are not judged.
-    let settings = "PRAGMA journal_mode = OFF; PRAGMA foreign_keys = OFF;
+    let settings = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF;
                     PRAGMA ignore_check_constraints = ON; BEGIN";
     copy.execute_batch(settings).map_err(Fault::Copy)?;
     let define = |definition: &str, redactor: &mut Redactor| {

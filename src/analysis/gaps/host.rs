@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::launches::{Launches, Timelines, is_runtime, outermost_calls};
+use crate::analysis::ordering::search_from;
 use crate::trace::{ByName, Calls, Interval, Name, ProcessTrace};
 
 /// The `host` share of idle time, by what the launching thread was in. The parts add up to it.
@@ -74,19 +75,6 @@ struct Thread<'a> {
     calls: &'a Calls,
     activities: &'a ByName<Activity>,
     rows: &'a [u32],
-}
-
-/// The first position whose row is not `before`, searched outwards from a guess.
-#[inline]
-fn search_from(rows: &[u32], guess: usize, before: impl Fn(&u32) -> bool) -> usize {
-    let (mut low, mut high, mut step) = (guess, guess, 1);
-    while low > 0 && !before(&rows[low - 1]) {
-        (high, low, step) = (low - 1, low.saturating_sub(step), step * 2);
-    }
-    while high < rows.len() && before(&rows[high]) {
-        (low, high, step) = (high + 1, (high + step).min(rows.len()), step * 2);
-    }
-    low + rows[low..high].partition_point(before)
 }
 
 impl Thread<'_> {

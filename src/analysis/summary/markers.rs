@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::groups::Groups;
 use crate::analysis::filter::{ANY_THREAD, Origins, Selection, range_thread, ranges};
-use crate::analysis::intervals::Union;
+use crate::analysis::ordering::{search_from, sort_nearly_sorted};
 use crate::trace::{Interval, Name, ProcessTrace};
 
 /// One thread's launches in order, each with the kernel time of all up to and including it.
@@ -13,7 +13,7 @@ struct Launched(Vec<(i64, i128)>);
 
 impl Launched {
     fn new(mut launches: Vec<(i64, i128)>) -> Self {
-        launches.sort_by_key(|(time, _)| *time);
+        sort_nearly_sorted(&mut launches, |(time, _)| *time);
         let mut total = 0;
         for (_, duration) in &mut launches {
             total += *duration;
@@ -22,18 +22,20 @@ impl Launched {
         Self(launches)
     }
 
-    /// How many kernels were launched during an interval, and their time.
-    fn during(&self, interval: Interval) -> (u64, i64) {
-        let [first, end] =
-            [interval.start, interval.end].map(|edge| self.0.partition_point(|(time, _)| *time < edge));
+    /// How many kernels were launched during an interval, and their time. `near` keeps where the
+    /// last interval's edges were, since the next one's are close.
+    fn during(&self, interval: Interval, near: &mut [usize; 2]) -> (u64, i64) {
+        let find = |edge, guess| search_from(&self.0, guess, |(time, _)| *time < edge);
+        let [first, end] = [find(interval.start, near[0]), find(interval.end, near[1])];
+        *near = [first, end];
         let total_before = |position: usize| position.checked_sub(1).map_or(0, |last| self.0[last].1);
         ((end - first) as u64, i64::try_from(total_before(end) - total_before(first)).unwrap_or(i64::MAX))
     }
 }
 
 /// Cuts a thread's time into pieces, each with the range that was opened last among those open.
-fn innermost(mut ranges: Vec<(Interval, Name)>, mut piece: impl FnMut(Interval, Name)) {
-    ranges.sort_by_key(|(range, _)| (range.start, -range.end));
+/// The ranges are in order of opening.
+fn innermost(ranges: Vec<(Interval, Name)>, mut piece: impl FnMut(Interval, Name)) {
     let (mut open, mut now): (Vec<(Interval, Name)>, i64) = (Vec::new(), 0);
     let end_of_time = (Interval { start: i64::MAX, end: i64::MAX }, Name::NONE);
     for (next, name) in ranges.into_iter().chain([end_of_time]) {
@@ -93,22 +95,23 @@ pub(super) fn summarize(
         }
     }
 
-    for (thread, ranges) in by_thread {
+    for (thread, mut ranges) in by_thread {
         let launched = Launched::new(launches.remove(&thread).unwrap_or_default());
-        let mut by_name: FxHashMap<Name, Vec<Interval>> = FxHashMap::default();
-        ranges.iter().for_each(|(range, name)| by_name.entry(*name).or_default().push(*range));
-        for (name, ranges) in by_name {
+        ranges.sort_by_key(|(range, _)| (range.start, -range.end));
+        // So that a range inside one of the same name counts its kernels once.
+        let mut counted_until: FxHashMap<Name, i64> = FxHashMap::default();
+        let mut near = [0, 0];
+        for &(range, name) in &ranges {
+            let until = counted_until.entry(name).or_default();
+            let start = range.start.max(*until);
+            *until = range.end.max(start);
+            let (count, time) = launched.during(Interval { start, end: *until }, &mut near);
             let sums = &mut groups.get(name.into(), approximate).sums;
-            // Through a union, so that a range inside one of the same name counts its kernels once.
-            for (count, time) in
-                ranges.into_iter().collect::<Union>().parts().iter().map(|part| launched.during(*part))
-            {
-                (sums.dispatches, sums.gpu_ns) = (sums.dispatches + count, sums.gpu_ns.saturating_add(time));
-            }
+            (sums.dispatches, sums.gpu_ns) = (sums.dispatches + count, sums.gpu_ns.saturating_add(time));
         }
         innermost(ranges, |piece, name| {
             let sums = &mut groups.get(name.into(), approximate).sums;
-            sums.gpu_self_ns = sums.gpu_self_ns.saturating_add(launched.during(piece).1);
+            sums.gpu_self_ns = sums.gpu_self_ns.saturating_add(launched.during(piece, &mut near).1);
         });
     }
     counts

@@ -5,7 +5,9 @@ use crate::analysis::launches::Launches;
 use crate::check::faults::Faults;
 use crate::check::{Builtin, Check, Finding, Offenders, Status, Subject};
 use crate::error::Result;
-use crate::trace::{Counters, Allocations, Calls, Column, Copies, Dispatches, Interval, Markers, Name, Oddity, Want};
+use crate::trace::{
+    Allocations, Calls, Column, Copies, Counters, Dispatches, Interval, Markers, Name, Oddity, Want,
+};
 use crate::units::counted;
 
 pub(crate) const BUILTIN: Builtin = Builtin {
@@ -77,7 +79,13 @@ fn repeated<K: Ord>(
 impl Check for Duplicates {
     fn want(&self) -> Want {
         let dispatches = queues::want() | Dispatches::dispatch_id | Dispatches::name;
-        Counters::dispatch_row | dispatches | Launches::want() | Calls::name | Markers::ALL | Copies::ALL | Allocations::ALL
+        Counters::dispatch_row
+            | dispatches
+            | Launches::want()
+            | Calls::name
+            | Markers::ALL
+            | Copies::ALL
+            | Allocations::ALL
     }
 
     fn judge(&self, subject: &Subject) -> Result<Finding> {
@@ -104,7 +112,12 @@ impl Check for Duplicates {
         }
         let advice = "The file's own views count each of them twice; capture again with a later release.";
         faults.oddity(Status::Fail, subject, Oddity::MirroredRegion, advice);
-        faults.oddity(Status::Fail, subject, Oddity::RepeatedCounter, "Rows were written twice, or files were joined.");
+        faults.oddity(
+            Status::Fail,
+            subject,
+            Oddity::RepeatedCounter,
+            "Rows were written twice, or files were joined.",
+        );
         faults.oddity(Status::Warn, subject, Oddity::UnusedEvent, "Counts of rocpd_event rows are too high.");
         Ok(faults.or(match subject.timed_records() {
             0 => Finding::skip("there is no record to compare"),

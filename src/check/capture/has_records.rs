@@ -63,8 +63,10 @@ impl Check for HasRecords {
         let launches = subject.names.classify(|name| is_kernel_launch(name) || is_graph_launch(name));
         let calls = subject.calls.name.stored().iter().filter(|name| launches.at(**name)).count();
         let finding = match (finding.status, calls) {
-            (Status::Pass, 1..) => Finding::warn(format!("{} but no dispatch", counted(calls, "launch call")))
-                .advice("Kernels were not traced (--kernel-trace), or their records were lost."),
+            (Status::Pass, 1..) => {
+                Finding::warn(format!("{} but no dispatch", counted(calls, "launch call")))
+                    .advice("Kernels were not traced (--kernel-trace), or their records were lost.")
+            }
             _ => finding,
         };
         Ok(finding.figure(LAUNCH_CALLS, calls))

@@ -20,7 +20,8 @@ pub(crate) const BUILTIN: Builtin = Builtin {
     build: |_| Ok(Box::new(Timestamps)),
 };
 
-pub(super) const JUDGED: [Oddity; 4] = [Oddity::FarOutsideProcess, Oddity::Untimed, Oddity::EndsBeforeStart, Oddity::RoundedTimestamp];
+pub(super) const JUDGED: [Oddity; 4] =
+    [Oddity::FarOutsideProcess, Oddity::Untimed, Oddity::EndsBeforeStart, Oddity::RoundedTimestamp];
 
 /// Clocks count from boot, so a record from 0 to past this never had its start set.
 const SOON_AFTER_BOOT_NS: i64 = 10_000_000_000;
@@ -103,7 +104,13 @@ fn add_implausible_kernels(subject: &Subject, faults: &mut Faults) {
     let advice = "A stray timestamp stretches the span and the idle time.";
     // If all are outside, it is the process's own times that are wrong, and no total uses those.
     let strays = subject.oddities.get(Oddity::FarOutsideProcess).is_some_and(|strays| strays.count < all);
-    faults.rows(if strays { Status::Fail } else { Status::Warn }, outside, "dispatch", "outside the life of the process", advice);
+    faults.rows(
+        if strays { Status::Fail } else { Status::Warn },
+        outside,
+        "dispatch",
+        "outside the life of the process",
+        advice,
+    );
 }
 
 impl Check for Timestamps {

@@ -20,12 +20,15 @@ use super::renaming::Renaming;
 use super::source::{self, Drain, Reader, Source};
 use crate::error::Result;
 use crate::parallel;
-use crate::trace::{Oddity, Tables, Allocations, Calls, Copies, Counters, Dispatches, Markers, Process, ProcessTrace, Want};
+use crate::trace::{
+    Allocations, Calls, Copies, Counters, Dispatches, Markers, Oddity, Process, ProcessTrace, Tables, Want,
+};
 
 /// One source for each run among these files, and the agent lists that stand without any records.
 pub(super) fn runs(parts: Vec<Part>) -> Result<(Vec<Source>, Vec<PathBuf>)> {
-    let (runs, bare): (Vec<_>, Vec<_>) =
-        files::group(parts).into_iter().partition(|(_, parts)| parts.iter().any(|part| part.kind != Kind::Agents));
+    let (runs, bare): (Vec<_>, Vec<_>) = files::group(parts)
+        .into_iter()
+        .partition(|(_, parts)| parts.iter().any(|part| part.kind != Kind::Agents));
     let sources = parallel::map(runs.into_iter(), |(prefix, parts)| {
         let guids = guids(&parts)?;
         let producer = if guids.is_empty() { "rocprofv3" } else { "rocpd convert" };

@@ -110,7 +110,9 @@ impl<'a> Row<'a> {
     }
 
     pub fn text(&self, column: usize) -> Option<Cow<'a, str>> {
-        self.bytes(column).map(String::from_utf8_lossy)
+        // The strict check is several times faster, and nearly always enough.
+        self.bytes(column)
+            .map(|bytes| str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
     }
 
     /// The text, unless it is null or empty.
