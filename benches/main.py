@@ -166,8 +166,9 @@ class Bench:
 
         small, large = both("large", "--dispatches", 500_000, "--marker-depth", "1000")
         small["counters"], large["counters"] = (c["counters"] for c in both("counters", "--rows", 20_000_000))
-        # These captures have no unified-memory events to scale with.
-        for name in (name for name in small if name != "unified-memory"):
+        managed = both("managed-memory", "--iterations", 5_000)
+        small["unified-memory"], large["unified-memory"] = (c["unified-memory"] for c in managed)
+        for name in small:
             few, many = in_turn([small[name], large[name]], self.rounds, keep_output=False)
             ratio, against = many.seconds / few.seconds, f"a tenth of the rows: {few.seconds:.2f} s"
             yield Line(f"`{name}`", many, against, f"{ratio:.1f}× the time", "at most 12×", ratio <= 12)

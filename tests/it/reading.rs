@@ -293,6 +293,8 @@ fn what_a_csv_run_lost_or_repeats_is_noticed() {
     fs::write(&kernels, format!("{}\n", fs::read_to_string(&kernels).unwrap().lines().next().unwrap()))
         .unwrap();
     rocvet!["check", kernels].exits(1).prints("kernel tracing was on");
-    fs::remove_file(kernels).unwrap();
-    rocvet!["check", dir.path()].exits(0).prints("1 launch call but no dispatch");
+    run.dispatches.clear();
+    rocvet!["check", Rocpd::systems().write(&run, &dir).unwrap()]
+        .exits(0)
+        .prints("1 launch call but no dispatch");
 }

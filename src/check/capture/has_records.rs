@@ -63,9 +63,10 @@ impl Check for HasRecords {
         let launches = subject.names.classify(|name| is_kernel_launch(name) || is_graph_launch(name));
         let calls = subject.calls.name.stored().iter().filter(|name| launches.at(**name)).count();
         let finding = match (finding.status, calls) {
-            (Status::Pass, 1..) => {
+            // Unlike rocprofv3, it traces kernels unless told not to.
+            (Status::Pass, 1..) if subject.process.producer == "rocprofiler-systems" => {
                 Finding::warn(format!("{} but no dispatch", counted(calls, "launch call")))
-                    .advice("Kernels were not traced (--kernel-trace), or their records were lost.")
+                    .advice("Kernel tracing was turned off, or its records were lost.")
             }
             _ => finding,
         };
@@ -88,7 +89,7 @@ impl Check for HasRecords {
                                 "If it is a rank, it lost everything. A rank-count rule tells the two apart.",
                             );
                 }
-                (Status::Warn, Some(calls @ 1..)) => {
+                (Status::Pass | Status::Warn, Some(calls @ 1..)) => {
                     let calls = counted(calls, "launch call");
                     *finding = Finding::fail(format!(
                         "{calls} but no dispatch, although other processes have theirs"
