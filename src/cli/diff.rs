@@ -24,7 +24,7 @@ use crate::units::Share;
   rocvet diff --base main/run* --new branch/run* --fail-above 5% --format markdown -o comment.md
 
 Exit codes: 0 passed, 1 slower than --fail-above allows, 3 inconclusive: a run is empty or fails a
-check, the GPUs differ, or the noise is too large.")]
+check, the GPUs or the work differ, or the noise is too large.")]
 pub(super) struct Arguments {
     /// The runs to compare against; each file or directory is one run
     #[arg(long, value_name = "TRACE", required = true, num_args = 1..)]
@@ -45,6 +45,10 @@ pub(super) struct Arguments {
     /// Compare runs on different GPU models, or on different numbers of GPUs
     #[arg(long)]
     allow_different_gpus: bool,
+
+    /// Let the gate pass a new side that did far less work, or has almost none of the base's kernels
+    #[arg(long)]
+    allow_different_work: bool,
 
     /// Keep this many rows of each table [default: 15 for people, all in JSON and CSV]
     #[arg(long, value_name = "N")]
@@ -148,6 +152,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
         fail_above: *fail_above,
         min_share: *min_share,
         allow_different_gpus: *allow_different_gpus,
+        allow_different_work: arguments.allow_different_work,
     };
     let (mut diff, warnings) = diff::compare(&base, &new, &options);
     let (top, headline) = (arguments.top.map(NonZeroUsize::get), diff.headline());

@@ -1,17 +1,13 @@
 //! Whether the runs can be compared at all, and what to bear in mind if they can.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use super::run::Run;
 use crate::trace::Agent;
-use crate::units::{Share, counted, grouped, listed};
+use crate::units::{counted, listed};
 
 /// Words of a product name that differ between drivers and not between models.
 const BRAND_WORDS: [&str; 5] = ["amd", "instinct", "radeon", "graphics", "oam"];
-
-/// Runs whose numbers of dispatches differ by more than this probably did different work.
-const LIKE_WORK: f64 = 0.2;
 
 /// A GPU model, as far as a capture tells it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,7 +91,7 @@ pub(super) fn different_gpus(runs: &[&Run]) -> Vec<String> {
     models.into_iter().chain(numbers).collect()
 }
 
-/// Differences in the recording or the work that can pass for a change in speed.
+/// Differences in the recording that can pass for a change in speed.
 pub(super) fn cautions(base: &[&Run], new: &[&Run]) -> Vec<String> {
     let runs = || base.iter().chain(new);
     let mixed = |has: fn(&Run) -> bool, what: &str, effect: &str| {
@@ -112,21 +108,11 @@ pub(super) fn cautions(base: &[&Run], new: &[&Run]) -> Vec<String> {
         mixed(|run| run.recording.has_counters, "has counters", "collecting them runs kernels one at a time"),
         mixed(|run| !run.copies.is_empty(), "has copies", "if they were not traced, give --kernels-only"),
     ];
-    let [before, after] =
-        [base, new].map(|runs| runs.iter().map(|run| run.dispatches()).sum::<f64>() / runs.len() as f64);
-    let work = ((after / before - 1.0).abs() > LIKE_WORK).then(|| {
-        let (by, way) = (Share((after / before - 1.0).abs()), if after < before { "fewer" } else { "more" });
-        let [before, after] = [before, after].map(|count| grouped(count.round()));
-        format!("the new side has {by} {way} dispatches ({after} against {before}); check that both did the same work")
-    });
-    let known: BTreeSet<&str> = base.iter().flat_map(|run| run.kernels.keys()).map(|name| &**name).collect();
-    let unrelated = (!new.iter().flat_map(|run| run.kernels.keys()).any(|name| known.contains(&**name)))
-        .then(|| "the two sides have no kernel in common, so only their totals are compared".to_owned());
     let replayed = runs().find(|run| run.recording.is_replayed).map(|run| {
         format!(
             "{} joins several replays and has no timeline, so the span and the idle time are not compared",
             run.path
         )
     });
-    recording.into_iter().chain([replayed, work, unrelated]).flatten().collect()
+    recording.into_iter().chain([replayed]).flatten().collect()
 }

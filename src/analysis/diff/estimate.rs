@@ -74,6 +74,8 @@ pub(super) struct Estimate {
     pub new: f64,
     /// Of new − base. `None` if nothing tells the noise.
     pub interval: Option<[f64; 2]>,
+    /// The least of the new runs, and the most of the base runs.
+    closest: [f64; 2],
     noise: Option<Noise>,
     is_ratio: bool,
 }
@@ -86,6 +88,12 @@ impl Estimate {
     /// Whether noise does not explain the change. With the noise unknown, any change stands.
     pub fn stands_out(&self) -> bool {
         self.change() != 0.0 && self.interval.is_none_or(|[low, high]| low > 0.0 || high < 0.0)
+    }
+
+    /// Whether every new run is above every base run by more than this fraction.
+    pub fn always_rose_by(&self, fraction: f64) -> bool {
+        let [least_new, most_base] = self.closest;
+        least_new > most_base * (1.0 + fraction)
     }
 
     /// Whether it would count as a rise if it were the only figure, and only rises were of interest.
@@ -118,6 +126,10 @@ pub(super) fn estimates(family: &[Series], noises: Vec<Option<Noise>>, compariso
             base,
             new,
             interval: margin.map(|margin| [bound(-margin), bound(margin)]),
+            closest: [
+                series.new.iter().copied().fold(f64::INFINITY, f64::min),
+                series.base.iter().copied().fold(0.0, f64::max),
+            ],
             noise,
             is_ratio,
         }

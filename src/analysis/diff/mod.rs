@@ -11,6 +11,7 @@ mod run;
 #[cfg(test)]
 mod simulation;
 mod within;
+mod workload;
 
 use self::changes::Sides;
 pub(crate) use self::measure::Scope;
@@ -27,6 +28,7 @@ pub(crate) struct Options {
     /// The share of the kernel time from which a kernel is judged on its own.
     pub min_share: Share,
     pub allow_different_gpus: bool,
+    pub allow_different_work: bool,
 }
 
 fn run_row(run: &Run) -> RunRow {
@@ -55,6 +57,7 @@ pub(crate) fn compare(base: &[Run], new: &[Run], options: &Options) -> (Diff, Ve
         changes: Changes::default(),
     };
     let [base, new] = [base, new].map(|runs| Vec::from_iter(runs.iter().filter(|run| !run.is_empty())));
+    diff.reasons.extend([workload::odd_runs("base", &base), workload::odd_runs("new", &new)].concat());
     if base.is_empty() || new.is_empty() {
         return (diff, Vec::new());
     }
@@ -70,16 +73,31 @@ pub(crate) fn compare(base: &[Run], new: &[Run], options: &Options) -> (Diff, Ve
     let sides = Sides { base: &base, new: &new };
     diff.noise = Some(sides.only_runs().map_or(NoiseSource::BetweenRuns, |_| NoiseSource::WithinRuns));
     diff.changes = sides.changes(diff.min_share);
+    let mut differences = workload::differences(&diff.changes.kernels);
     if diff.reasons.is_empty() {
-        let has_repeats = sides.only_runs().is_none();
-        let judge = |threshold| gate::judge(&mut diff.changes, threshold, diff.min_share, has_repeats);
-        diff.verdict = diff.fail_above.map_or(Verdict::Pass, judge);
-        if diff.verdict == Verdict::Inconclusive {
-            diff.reasons.push(
-                "the span grew by more than the threshold, but the noise is too large to be sure; add runs, or leave out the warm-up"
-                    .to_owned(),
-            );
+        diff.verdict = Verdict::Pass;
+        if let Some(threshold) = diff.fail_above {
+            let has_repeats = sides.only_runs().is_none();
+            (diff.verdict, diff.reasons) =
+                gate::judge(&mut diff.changes, threshold, diff.min_share, has_repeats);
+            if diff.verdict != Verdict::Fail && !options.allow_different_work {
+                refuse_different_work(&mut diff, &mut differences);
+            }
         }
     }
+    warnings.extend(differences.into_iter().map(|difference| difference.text));
     (diff, warnings)
+}
+
+/// Moves the differences that bar a pass to the reasons. Beside them, the gate's marks mean nothing.
+fn refuse_different_work(diff: &mut Diff, differences: &mut Vec<workload::Difference>) {
+    let reasons: Vec<String> = differences
+        .extract_if(.., |difference| difference.bars_a_pass)
+        .map(|difference| format!("{}; if that is intended, give --allow-different-work", difference.text))
+        .collect();
+    if !reasons.is_empty() {
+        (diff.verdict, diff.reasons) = (Verdict::Inconclusive, reasons);
+        diff.changes.totals.iter_mut().for_each(|row| row.time.gate = None);
+        diff.changes.kernels.iter_mut().for_each(|row| row.time.gate = None);
+    }
 }

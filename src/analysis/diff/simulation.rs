@@ -67,8 +67,12 @@ fn run(names: &[Arc<str>], noise: Noise, change: Change, random: &mut Rng) -> Ru
 /// How often the verdict is a failure, and how often anything but a pass.
 fn rates(noise: Noise, change: Change, runs: [usize; 2], threshold: f64) -> [f64; 2] {
     let names: Vec<Arc<str>> = (0..KERNELS).map(|kernel| format!("k{kernel}").into()).collect();
-    let options =
-        Options { fail_above: Some(Share(threshold)), min_share: Share(0.01), allow_different_gpus: false };
+    let options = Options {
+        fail_above: Some(Share(threshold)),
+        min_share: Share(0.01),
+        allow_different_gpus: false,
+        allow_different_work: false,
+    };
     let (mut random, mut counts) = (Rng::with_seed(1), [0_u32; 2]);
     for _ in 0..TRIALS {
         let mut side =

@@ -103,6 +103,18 @@ fn a_much_longer_span_in_too_much_noise_is_inconclusive() {
 }
 
 #[test]
+fn one_very_slow_run_does_not_excuse_a_kernel() {
+    let run = |percent: i64| looped(&[("gemm", 98_000), ("relu", 20 * percent)], 10, 1_000);
+    let base = [99, 100, 100, 100, 101].map(run);
+    // Far slower on average, slower in every run, and both.
+    for new in [[100, 100, 100, 100, 600], [115, 115, 115, 115, 250], [150, 150, 150, 150, 900]] {
+        let result = diff(&base, &new.map(run), GATE).exits(3).prints("a kernel grew").json();
+        assert_eq!(judged(&result, "unsure"), ["relu"]);
+    }
+    diff(&base, &[100, 100, 100, 100, 200].map(run), GATE).exits(0);
+}
+
+#[test]
 fn a_kernel_fails_alone_only_if_it_matters() {
     let run = |relu, tiny| looped(&[("gemm", 95_000), ("relu", relu), ("tiny", tiny)], 10, 1_000);
     assert_eq!(judged(&diff(&[run(5_000, 200)], &[run(5_500, 200)], GATE).exits(1).json(), "fail"), ["relu"]);
@@ -124,7 +136,8 @@ fn work_that_only_moves_passes_and_added_work_fails() {
     let status = |name| find(&renamed["kernels"], "name", name)["status"].clone();
     assert_eq!(["a", "b", "c"].map(status), ["unchanged", "removed", "added"]);
     diff(&base, &[looped(&[("a", 50_000)], 20, 0)], GATE).exits(0);
-    diff(&base, &[looped(&[("a", 100_000), ("b", 100_000)], 5, 0)], GATE).exits(0);
+    let batched = [looped(&[("a", 100_000), ("b", 100_000)], 5, 0)];
+    diff(&base, &batched, "--fail-above 5% --allow-different-work").exits(0);
     let added = diff(&base, &[looped(&[("a", 50_000), ("b", 50_000), ("c", 10_000)], 10, 0)], GATE);
     assert_eq!(judged(&added.exits(1).json(), "fail"), ["span", "kernel_time"]);
 }

@@ -4,6 +4,7 @@ mod corpus;
 mod figures;
 mod gate;
 mod validity;
+mod workload;
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
