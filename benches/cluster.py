@@ -24,7 +24,9 @@ def main(rocvet: str, directory: str) -> None:
         _, merging = timed([*command, "--cluster-role=merge"], results)
         working = sum(seconds for _, seconds in runs)
         times = [f"{1000 * seconds / len(runs):.1f} ms" for seconds in (listing, working, merging)]
-        print(f"| `{name}` | {times[0]} | {times[1]} | {len(results) / len(runs) / 1000:.0f} kB | {times[2]} |")
+        print(
+            f"| `{name}` | {times[0]} | {times[1]} | {len(results) / len(runs) / 1000:.0f} kB | {times[2]} |"
+        )
 
 
 if __name__ == "__main__":
