@@ -160,6 +160,31 @@ pub(crate) fn map<T, U: Send>(
     Ok(results)
 }
 
+/// [`in_order`], for work that cannot fail.
+pub(crate) fn each<T, U: Send>(
+    items: impl Iterator<Item = T> + Send,
+    work: impl Fn(T) -> U + Sync,
+    mut consume: impl FnMut(U) + Send,
+) {
+    let accept = |result| {
+        consume(result);
+        Ok(())
+    };
+    _ = in_order(items, |item| Ok(work(item)), accept);
+}
+
+/// Runs two jobs, side by side if a thread is spare.
+pub(crate) fn join<A: Send, B: Send>(
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    let (mut a, mut b) = (None, None);
+    let jobs: [Box<dyn FnOnce() + Send>; 2] =
+        [Box::new(|| a = Some(first())), Box::new(|| b = Some(second()))];
+    each(jobs.into_iter(), |job| job(), drop);
+    a.zip(b).expect("each job has run")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

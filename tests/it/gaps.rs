@@ -173,6 +173,28 @@ fn many_small_bubbles_outrank_a_stall() {
 }
 
 #[test]
+fn a_timeline_of_several_batches_adds_up() {
+    // Each kernel is followed by 5 µs of idle time: 2 before the next launch, 1 in it, and 2 after.
+    // Three times, the host takes 1 ms longer.
+    let (mut run, mut time, mut stalls) = (Run::new(1), 10_000, Vec::new());
+    for step in 0..20_001 {
+        if [100, 8192, 19_000].contains(&step) {
+            stalls.push(time);
+            time += 1_000_000;
+        }
+        run.launch(["a", "b"][step % 2], time + 2000..time + 3000, time + 5000..time + 6000);
+        time += 6000;
+    }
+    let gaps = gaps(&[run], &["--top", "3"]);
+    let causes = json!({"host": 43_000_000, "launch": 20_000_000, "queued": 40_000_000, "unknown": 0});
+    assert_eq!((&gaps["total"]["gap_count"], &gaps["total"]["causes_ns"]), (&json!(20_000), &causes));
+    assert_eq!(column(&gaps["gpus"][0]["longest_gaps"], "start_ns"), stalls);
+    assert_eq!(column(&gaps["total"]["histogram"], "gaps"), [19_997, 3]);
+    assert_eq!(column(&gaps["transitions"], "gaps"), [10_000, 10_000]);
+    assert_eq!(column(&gaps["transitions"], "idle_ns"), [53_000_000, 50_000_000]);
+}
+
+#[test]
 fn processes_that_share_a_gpu_fill_each_others_gaps() {
     let runs = [(1, "a", 0), (2, "a", 100), (1, "b", 0)].map(|(pid, host, offset)| {
         let mut run = Run::new(pid).on_host(host);

@@ -1,7 +1,5 @@
 //! What the launching thread was doing while the GPU waited for it.
 
-use std::cell::Cell;
-
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -63,11 +61,24 @@ fn activity(function: &str) -> Activity {
 /// Running totals are kept at every so many calls, so that a long wait is not walked call by call.
 const STRIDE: usize = 64;
 
-#[derive(Default)]
 struct ThreadIndex {
     totals: Vec<Split>,
-    /// Where the last search ended. Gaps come in order, so the next is near.
-    cursor: Cell<usize>,
+    /// Its place among the [`Cursors`].
+    slot: usize,
+}
+
+/// For each thread, where the last search of its calls ended. Gaps come in order, so the next is near.
+#[derive(Clone, Default)]
+pub(super) struct Cursors(Vec<usize>);
+
+impl Cursors {
+    #[inline]
+    fn of(&mut self, index: &ThreadIndex) -> &mut usize {
+        if index.slot >= self.0.len() {
+            self.0.resize(index.slot + 1, 0);
+        }
+        &mut self.0[index.slot]
+    }
 }
 
 /// One thread's outermost calls.
@@ -92,23 +103,21 @@ impl Thread<'_> {
         }
     }
 
-    fn index(&self) -> ThreadIndex {
+    fn index(&self, slot: usize) -> ThreadIndex {
         let mut totals = vec![Split::default()];
         let mut running = Split::default();
         for first in (0..self.rows.len() / STRIDE).map(|block| block * STRIDE) {
             self.add(first..first + STRIDE, Interval { start: 0, end: i64::MAX }, &mut running);
             totals.push(running);
         }
-        ThreadIndex { totals, cursor: Cell::new(0) }
+        ThreadIndex { totals, slot }
     }
 
     #[inline]
-    fn during(&self, index: &ThreadIndex, wait: Interval) -> Split {
-        let first = search_from(self.rows, index.cursor.get(), |row| {
-            self.calls.end_ns.at(*row as usize) <= wait.start
-        });
+    fn during(&self, index: &ThreadIndex, cursor: &mut usize, wait: Interval) -> Split {
+        let first = search_from(self.rows, *cursor, |row| self.calls.end_ns.at(*row as usize) <= wait.start);
         let end = search_from(self.rows, first, |row| self.calls.start_ns.at(*row as usize) < wait.end);
-        index.cursor.set(end);
+        *cursor = end;
         // The first and last calls may reach beyond the wait, so they are never in a whole block.
         let (first_block, end_block) = (first / STRIDE + 1, end.saturating_sub(1) / STRIDE);
         let mut split = Split::default();
@@ -136,10 +145,13 @@ pub(super) struct HostActivity {
 impl HostActivity {
     pub fn new(trace: &ProcessTrace, launches: &Launches) -> Self {
         let (calls, activities) = (&trace.calls, trace.names.classify(activity));
-        let index = |timelines: &Timelines| {
-            timelines
-                .iter()
-                .map(|(thread, rows)| (*thread, Thread { calls, activities: &activities, rows }.index()))
+        let mut slots = 0..;
+        let mut index = |timelines: &Timelines| {
+            let threads = timelines.iter().zip(&mut slots);
+            threads
+                .map(|((thread, rows), slot)| {
+                    (*thread, Thread { calls, activities: &activities, rows }.index(slot))
+                })
                 .collect()
         };
         // Instrumented functions and sampled frames, such as `main`, would cover everything.
@@ -154,10 +166,18 @@ impl HostActivity {
     }
 
     #[inline]
-    pub fn during(&self, calls: &Calls, launches: &Launches, thread_id: u32, wait: Interval) -> HostTime {
-        let split = |timelines: &Timelines, indexes: &FxHashMap<u32, ThreadIndex>| {
+    pub fn during(
+        &self,
+        calls: &Calls,
+        launches: &Launches,
+        cursors: &mut Cursors,
+        thread_id: u32,
+        wait: Interval,
+    ) -> HostTime {
+        let mut split = |timelines: &Timelines, indexes: &FxHashMap<u32, ThreadIndex>| {
             let thread = Thread { calls, activities: &self.activities, rows: timelines.get(&thread_id)? };
-            Some(thread.during(indexes.get(&thread_id)?, wait))
+            let index = indexes.get(&thread_id)?;
+            Some(thread.during(index, cursors.of(index), wait))
         };
         let runtime @ [synchronizing, allocating, copying, _] =
             split(&launches.timelines, &self.runtime).unwrap_or_default();

@@ -1,21 +1,24 @@
 //! GPU idle time: where the gaps are, and whose fault they were.
 
+mod causes;
 mod host;
 mod result;
 mod rows;
 mod sweep;
+mod transitions;
+mod walk;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use regex::Regex;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use self::transitions::{Pairs, Transitions};
 pub(crate) use self::{
+    causes::{Causes, Gap},
     host::HostTime,
-    result::{Gaps, GpuGaps, Idleness, LongGap, Transition, TransitionTally},
-    sweep::{Causes, Gap, Lane, Operation, Sweep},
+    result::{Gaps, GpuGaps, Idleness, LongGap, Transition},
+    sweep::{Lane, Operation, Sweep},
 };
 use super::filter::Filter;
 use super::launches::{Launches, is_runtime};
@@ -86,7 +89,7 @@ impl Options {
 
 #[derive(Serialize, Deserialize)]
 enum Work {
-    Measured(Vec<GpuGaps>, Vec<Transition>),
+    Measured(Vec<GpuGaps>, Pairs),
     /// A shared GPU's gaps show only when its processes are laid over each other.
     Unmeasured(Box<ProcessTrace>),
     NoTimeline,
@@ -138,7 +141,7 @@ impl Fold for Options {
     fn finish(&self, (): (), trace: ProcessTrace) -> Result<Partial> {
         Ok(match self.by {
             Grouping::Device if !trace.process.replayed => {
-                let facts = Partial::new(&trace, Work::Measured(Vec::new(), Vec::new()));
+                let facts = Partial::new(&trace, Work::NoTimeline);
                 Partial { work: Work::Unmeasured(Box::new(trace)), ..facts }
             }
             _ => Partial::of(&trace, self),
@@ -150,11 +153,9 @@ impl Fold for Options {
 #[derive(Default)]
 pub(crate) struct Merger {
     rows: Vec<GpuGaps>,
-    transitions: FxHashMap<(Arc<str>, Arc<str>), TransitionTally>,
+    transitions: Transitions,
     /// By host and counter pass.
     unmeasured: BTreeMap<(String, Option<u32>), Vec<ProcessTrace>>,
-    /// One copy of each name, however many ranks have it.
-    names: rustc_hash::FxHashSet<Arc<str>>,
     has_api_trace: bool,
     collected_counters: bool,
     has_replays: bool,
@@ -180,19 +181,16 @@ impl Merger {
         }
     }
 
-    fn add_measured(&mut self, mut rows: Vec<GpuGaps>, transitions: Vec<Transition>) {
+    fn add_measured(&mut self, mut rows: Vec<GpuGaps>, transitions: Pairs) {
         for name in rows
             .iter_mut()
             .flat_map(|row| &mut row.longest_gaps)
             .flat_map(|gap| [&mut gap.before, &mut gap.after])
         {
-            self.names.insert(name.clone());
-            *name = self.names.get(name).unwrap_or(name).clone();
+            *name = self.transitions.shared(name);
         }
         self.rows.extend(rows);
-        for Transition { before, after, tally } in transitions {
-            self.transitions.entry((before, after)).or_default().add(tally);
-        }
+        self.transitions.add(&transitions);
     }
 
     /// The result, and warnings about it.
@@ -217,17 +215,7 @@ impl Merger {
         let mut total = Idleness::default();
         self.rows.iter().for_each(|row| total.add(&row.idleness));
         self.rows.sort_by_key(|row| (row.pass, row.rank.or(row.ranks.first().copied())));
-        let recurring = self.transitions.into_iter().filter(|(_, tally)| tally.recurs);
-        let mut transitions: Vec<Transition> = recurring
-            .map(|((before, after), tally)| Transition {
-                before,
-                after,
-                tally: TransitionTally { recurs: false, ..tally },
-            })
-            .collect();
-        transitions.sort_by(|a, b| {
-            (b.tally.idle_ns, &a.before, &a.after).cmp(&(a.tally.idle_ns, &b.before, &b.after))
-        });
+        let mut transitions = self.transitions.recurring();
         let transition_count = transitions.len();
         transitions.truncate(options.top);
         let gaps = Gaps {

@@ -147,9 +147,6 @@ pub(crate) struct TransitionTally {
     pub idle_ns: i64,
     pub longest_gap_ns: i64,
     pub causes_ns: Causes,
-    /// It happens more than once within a process, and not just once in each rank.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) recurs: bool,
 }
 
 impl TransitionTally {
@@ -159,6 +156,5 @@ impl TransitionTally {
         self.idle_ns = self.idle_ns.saturating_add(other.idle_ns);
         self.longest_gap_ns = self.longest_gap_ns.max(other.longest_gap_ns);
         self.causes_ns += other.causes_ns;
-        self.recurs |= other.recurs;
     }
 }

@@ -1,16 +1,21 @@
 //! Turns a sweep's gaps into the rows of the result.
 
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 
-use rustc_hash::FxHashMap;
-
-use super::result::{Bucket, GpuGaps, Idleness, LongGap, Transition, TransitionTally};
-use super::sweep::{Gap, Lane, Operation, Sweep, Totals};
+use super::causes::{Explainer, Gap};
+use super::result::{Bucket, GpuGaps, Idleness, LongGap};
+use super::sweep::{Lane, Sweep};
+use super::transitions::{Counts, Pairs};
+use super::walk::{Pause, Totals, Walk};
 use super::{Grouping, Options};
 use crate::analysis::durations::Durations;
-use crate::trace::{Cell, Interval, Name, ProcessTrace};
+use crate::parallel::{self, lock};
+use crate::trace::{Cell, Interval, ProcessTrace};
 use crate::units::Share;
 
+/// The gaps of this many operations are explained at a time, while they are still in the CPU's cache.
+const BATCH: usize = 8 << 10;
 /// The histogram has a bucket under 1 µs, one for each power of ten, and one from 1 s up.
 const BUCKETS: usize = 8;
 
@@ -21,11 +26,23 @@ struct Tally {
     buckets: [(u64, i64); BUCKETS],
     /// The longest first, and of equals the earliest.
     longest: Vec<Gap>,
+    most_longest: usize,
 }
 
 impl Tally {
+    fn new(options: &Options) -> Self {
+        Self {
+            idleness: Idleness::default(),
+            lengths: Durations::new(options.approximate),
+            buckets: Default::default(),
+            longest: Vec::new(),
+            // There can be a hundred thousand launches, and each row carries its gaps' kernel names.
+            most_longest: if options.by == Grouping::Launch { 1 } else { options.top.max(1) },
+        }
+    }
+
     #[inline]
-    fn add(&mut self, gap: &Gap, most_longest: usize) {
+    fn add(&mut self, gap: &Gap) {
         let length = gap.interval.duration();
         self.idleness.causes_ns += gap.causes;
         self.idleness.host_ns += gap.host;
@@ -33,13 +50,29 @@ impl Tally {
         let (gaps, idle_ns) =
             &mut self.buckets[(length.ilog10() as usize).saturating_sub(2).min(BUCKETS - 1)];
         (*gaps, *idle_ns) = (*gaps + 1, *idle_ns + length);
-        if self.longest.len() < most_longest
+        self.keep_if_long(gap);
+    }
+
+    #[inline]
+    fn keep_if_long(&mut self, gap: &Gap) {
+        let length = gap.interval.duration();
+        if self.longest.len() < self.most_longest
             || self.longest.last().is_some_and(|shortest| length > shortest.interval.duration())
         {
             self.longest
                 .insert(self.longest.partition_point(|known| known.interval.duration() >= length), *gap);
-            self.longest.truncate(most_longest);
+            self.longest.truncate(self.most_longest);
         }
+    }
+
+    fn append(&mut self, later: Self) {
+        self.idleness.causes_ns += later.idleness.causes_ns;
+        self.idleness.host_ns += later.idleness.host_ns;
+        self.lengths.merge(later.lengths);
+        for (own, (gaps, idle_ns)) in self.buckets.iter_mut().zip(later.buckets) {
+            *own = (own.0 + gaps, own.1 + idle_ns);
+        }
+        later.longest.iter().for_each(|gap| self.keep_if_long(gap));
     }
 
     fn idleness(&self, totals: &Totals) -> Idleness {
@@ -129,47 +162,41 @@ fn row(
     }
 }
 
-/// The process in the high half and the name in the low: one word hashes much faster than a pair.
-#[inline]
-fn packed_name(sweep: &Sweep, operation: Operation) -> u64 {
-    (operation.process() as u64) << 32 | u64::from(sweep.name(operation).0)
+/// Finding a lane's gaps takes one thread. Explaining them, which costs more, takes all, each with
+/// one of the `counts`.
+fn tally(sweep: &Sweep, lane: &Lane, counts: &Mutex<Vec<Counts>>) -> Option<(Totals, Tally)> {
+    let (mut walk, mut whole) = (Walk::default(), Tally::new(sweep.options));
+    let batches = lane.operations.chunks(BATCH).map(|operations| {
+        let mut pauses = Vec::with_capacity(operations.len());
+        walk.advance(sweep, operations, |pause| pauses.push(pause));
+        pauses
+    });
+    let explain = |pauses: Vec<Pause>| {
+        let (mut explainer, mut part) = (Explainer::new(sweep), Tally::new(sweep.options));
+        let mut own_counts = lock(counts).pop().unwrap_or_default();
+        for pause in pauses {
+            let gap = explainer.explain(pause);
+            part.add(&gap);
+            own_counts.add(sweep, &gap);
+        }
+        lock(counts).push(own_counts);
+        part
+    };
+    parallel::each(batches, explain, |part| whole.append(part));
+    Some((walk.totals()?, whole))
 }
 
 /// The rows and transitions of one process, or of several that share a clock.
-pub(super) fn measure(traces: &[ProcessTrace], options: &Options) -> (Vec<GpuGaps>, Vec<Transition>) {
+pub(super) fn measure(traces: &[ProcessTrace], options: &Options) -> (Vec<GpuGaps>, Pairs) {
     let sweep = Sweep::new(traces, options);
-    let lifetime = traces.iter().filter_map(lifetime).reduce(Interval::hull);
-    // There can be a hundred thousand launches, and each row carries its gaps' kernel names.
-    let most_longest = if options.by == Grouping::Launch { 1 } else { options.top.max(1) };
-    let mut transitions: FxHashMap<(u64, u64), TransitionTally> = FxHashMap::default();
-    let mut rows = Vec::new();
-    for lane in sweep.lanes() {
-        let lengths = Durations::new(options.approximate);
-        let mut tally = Tally {
-            idleness: Idleness::default(),
-            lengths,
-            buckets: Default::default(),
-            longest: Vec::new(),
-        };
-        let totals = sweep.run(&lane, |gap| {
-            tally.add(gap, most_longest);
-            let pair = (packed_name(&sweep, gap.before), packed_name(&sweep, gap.after));
-            let (transition, length) = (transitions.entry(pair).or_default(), gap.interval.duration());
-            let recurs = transition.gaps > 0;
-            transition.add(TransitionTally {
-                gaps: 1,
-                idle_ns: length,
-                longest_gap_ns: length,
-                causes_ns: gap.causes,
-                recurs,
-            });
-        });
-        rows.extend(totals.map(|totals| row(&sweep, &lane, &totals, tally, lifetime, options.by)));
-    }
-    let named = transitions.into_iter().map(|(pair, tally)| {
-        let [before, after] =
-            [pair.0, pair.1].map(|packed| traces[(packed >> 32) as usize].names.shared(Name(packed as u32)));
-        Transition { before, after, tally }
-    });
-    (rows, named.collect())
+    let lifetime = || traces.iter().filter_map(lifetime).reduce(Interval::hull);
+    let ((lanes, lifetime), _) = parallel::join(|| (sweep.lanes(), lifetime()), || sweep.hosts());
+    let counts = Mutex::default();
+    let measured = |lane| {
+        let (totals, tally) = tally(&sweep, lane, &counts)?;
+        Some(row(&sweep, lane, &totals, tally, lifetime, options.by))
+    };
+    let rows = lanes.iter().filter_map(measured).collect();
+    let counts = lock(&counts).drain(..).reduce(Counts::merged).unwrap_or_default();
+    (rows, counts.named(traces))
 }

@@ -1,52 +1,14 @@
-//! Walks the GPU's work in order of start, and finds each gap and its causes.
+//! Lays the GPU's work out in lanes, in order of start.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
-
-use super::host::{HostActivity, HostTime};
+use super::causes::{Explainer, Gap, HostSide};
+use super::walk::{Totals, Walk};
 use super::{Grouping, Options};
 use crate::analysis::filter::Selection;
-use crate::analysis::intervals::Coverage;
-use crate::analysis::launches::Launches;
 use crate::analysis::ordering::sort_nearly_sorted;
 use crate::trace::{ByName, Cell, Interval, Name, ProcessTrace};
-
-/// Idle time, cut at the start and the end of the call that launched the next operation. The
-/// parts add up to the idle time exactly.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Causes {
-    /// The host had not yet made the call.
-    pub host: i64,
-    /// The call was running.
-    pub launch: i64,
-    /// The call had returned, and the operation had not started.
-    pub queued: i64,
-    /// No launching call was recorded.
-    pub unknown: i64,
-}
-
-impl Causes {
-    /// The name and time of the largest.
-    pub fn largest(self) -> (&'static str, i64) {
-        let parts = [
-            ("unknown", self.unknown),
-            ("queued", self.queued),
-            ("launch", self.launch),
-            ("host", self.host),
-        ];
-        parts.into_iter().max_by_key(|(_, time)| *time).unwrap_or(parts[0])
-    }
-}
-
-impl std::ops::AddAssign for Causes {
-    fn add_assign(&mut self, other: Self) {
-        self.host = self.host.saturating_add(other.host);
-        self.launch = self.launch.saturating_add(other.launch);
-        self.queued = self.queued.saturating_add(other.queued);
-        self.unknown = self.unknown.saturating_add(other.unknown);
-    }
-}
 
 /// A dispatch or a copy of one of the swept processes.
 #[derive(Clone, Copy, Debug)]
@@ -75,16 +37,6 @@ impl Operation {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Gap {
-    pub interval: Interval,
-    /// The operation that ended last before the gap, and the one that ends it.
-    pub before: Operation,
-    pub after: Operation,
-    pub causes: Causes,
-    pub host: HostTime,
-}
-
 /// The work whose gaps are measured together: that of a GPU, or of one queue, stream or launch on it.
 pub(crate) struct Lane {
     pub agent_id: u32,
@@ -94,45 +46,33 @@ pub(crate) struct Lane {
     pub operations: Vec<Operation>,
 }
 
-pub(crate) struct Totals {
-    pub span: Interval,
-    pub busy_ns: i64,
-    pub idle_ns: i64,
-    pub dispatches: u64,
-    pub copies: u64,
-    pub communication_kernels: u64,
-    pub communication_ns: i64,
-    pub exposed_communication_ns: i64,
-}
-
-struct Swept<'a> {
-    trace: &'a ProcessTrace,
-    selection: Selection<'a>,
-    launches: Launches,
-    host: HostActivity,
-    is_communication: ByName<bool>,
+pub(super) struct Swept<'a> {
+    pub trace: &'a ProcessTrace,
+    pub selection: Selection<'a>,
+    pub is_communication: ByName<bool>,
 }
 
 /// The gaps of one process, or of several that share a clock.
 pub(crate) struct Sweep<'a> {
-    processes: Vec<Swept<'a>>,
-    options: &'a Options,
+    pub(super) processes: Vec<Swept<'a>>,
+    pub(super) options: &'a Options,
+    hosts: OnceLock<Vec<HostSide>>,
 }
 
 impl<'a> Sweep<'a> {
     /// The processes must have been read with [`Options::want`].
     pub fn new(traces: impl IntoIterator<Item = &'a ProcessTrace>, options: &'a Options) -> Self {
-        let prepare = |trace: &'a ProcessTrace| {
-            let launches = Launches::new(&trace.calls);
-            Swept {
-                trace,
-                selection: options.filter.select(trace),
-                host: HostActivity::new(trace, &launches),
-                launches,
-                is_communication: trace.names.classify(|name| options.communication.is_match(name)),
-            }
+        let prepare = |trace: &'a ProcessTrace| Swept {
+            trace,
+            selection: options.filter.select(trace),
+            is_communication: trace.names.classify(|name| options.communication.is_match(name)),
         };
-        Self { processes: traces.into_iter().map(prepare).collect(), options }
+        Self { processes: traces.into_iter().map(prepare).collect(), options, hosts: OnceLock::new() }
+    }
+
+    /// For each process. Built on first use, so that it can be built beside the lanes.
+    pub(super) fn hosts(&self) -> &[HostSide] {
+        self.hosts.get_or_init(|| self.processes.iter().map(|swept| HostSide::new(swept.trace)).collect())
     }
 
     pub fn trace(&self, operation: Operation) -> &'a ProcessTrace {
@@ -158,7 +98,7 @@ impl<'a> Sweep<'a> {
     }
 
     #[inline]
-    fn correlation_id(&self, operation: Operation) -> i64 {
+    pub(super) fn correlation_id(&self, operation: Operation) -> i64 {
         let trace = self.trace(operation);
         if operation.is_copy() { &trace.copies.correlation_id } else { &trace.dispatches.correlation_id }
             .at(operation.row())
@@ -214,87 +154,10 @@ impl<'a> Sweep<'a> {
         lanes.map(sorted).collect()
     }
 
-    #[inline]
-    fn explain(&self, interval: Interval, before: Operation, after: Operation) -> Gap {
-        let Swept { trace, launches, host, .. } = &self.processes[after.process()];
-        let mut gap = Gap { interval, before, after, causes: Causes::default(), host: HostTime::default() };
-        let Some((thread_id, call)) = launches.launch(&trace.calls, self.correlation_id(after)) else {
-            gap.causes.unknown = interval.duration();
-            return gap;
-        };
-        let [called, returned] = [call.start, call.end].map(|cut| cut.clamp(interval.start, interval.end));
-        gap.causes = Causes {
-            host: called - interval.start,
-            launch: returned - called,
-            queued: interval.end - returned,
-            unknown: 0,
-        };
-        if called > interval.start {
-            gap.host = host.during(
-                &trace.calls,
-                launches,
-                thread_id,
-                Interval { start: interval.start, end: called },
-            );
-        }
-        gap
-    }
-
     /// Reports a lane's gaps in order. `None` if the filter keeps none of its work.
-    ///
-    /// Work that a kernel or marker filter leaves out still keeps the GPU busy, so it never turns
-    /// into a gap. A gap counts if a kept operation ends it, and if the one before it was launched
-    /// in a kept range too.
     pub fn run(&self, lane: &Lane, mut on_gap: impl FnMut(&Gap)) -> Option<Totals> {
-        let [mut busy, mut communication, mut computation, mut with_communication] = [Coverage::default(); 4];
-        let (mut idle_ns, mut dispatches, mut copies, mut communication_kernels) = (0, 0, 0, 0);
-        let mut first_start = None;
-        // The operation that reaches furthest so far, its end, and whether it is in a kept range.
-        let mut latest: Option<(Operation, i64, bool)> = None;
-        for &operation in &lane.operations {
-            let Swept { selection, is_communication, .. } = &self.processes[operation.process()];
-            let Some(interval) = selection.clip(self.interval(operation)) else { continue };
-            let name = self.name(operation);
-            let in_range = selection.launched_in_range(self.correlation_id(operation));
-            let kept = in_range
-                && if operation.is_copy() {
-                    self.options.filter.kernel.is_none()
-                } else {
-                    selection.kernel(name)
-                };
-            if kept {
-                if let Some((before, end, true)) = latest
-                    && interval.start > end
-                {
-                    first_start.get_or_insert(end);
-                    idle_ns += interval.start - end;
-                    on_gap(&self.explain(Interval { start: end, end: interval.start }, before, operation));
-                }
-                first_start.get_or_insert(interval.start);
-                busy.add(interval);
-                *if operation.is_copy() { &mut copies } else { &mut dispatches } += 1;
-            }
-            if latest.is_none_or(|(_, end, _)| interval.end >= end) {
-                latest = Some((operation, interval.end, in_range));
-            }
-            if !operation.is_copy() && !is_communication.at(name) {
-                computation.add(interval);
-                with_communication.add(interval);
-            } else if !operation.is_copy() && kept {
-                communication_kernels += 1;
-                communication.add(interval);
-                with_communication.add(interval);
-            }
-        }
-        Some(Totals {
-            span: Interval { start: first_start?, end: busy.reach },
-            busy_ns: busy.length,
-            idle_ns,
-            dispatches,
-            copies,
-            communication_kernels,
-            communication_ns: communication.length,
-            exposed_communication_ns: with_communication.length - computation.length,
-        })
+        let (mut walk, mut explainer) = (Walk::default(), Explainer::new(self));
+        walk.advance(self, &lane.operations, |pause| on_gap(&explainer.explain(pause)));
+        walk.totals()
     }
 }
