@@ -3,22 +3,32 @@
 //! The copy is built row by row in a new file, so nothing from the original's free pages, log or
 //! journal can reach it.
 
+mod btree;
 mod copy;
+#[cfg(test)]
+mod differential_tests;
 mod key;
 mod private;
+mod record;
 mod redact;
+mod rewrite;
+mod schema;
 
 use std::fs::File;
-use std::io::Read;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use self::copy::Copier;
 use self::key::Key;
-use self::redact::Redactor;
+use self::redact::{Notes, Redactor};
+use self::schema::Schema;
 use crate::error::{Error, InFile, Result};
 use crate::output::file::Staged;
+use crate::parallel;
 use crate::read::Trace;
+use crate::read::sqlite::Database;
 
-const VERIFY_CHUNK_BYTES: u64 = 4 << 20;
+const VERIFY_CHUNK_BYTES: usize = 256 << 10;
 
 pub(crate) struct Scrubbed {
     /// How many environment variables are gone, over all processes.
@@ -40,38 +50,33 @@ pub(crate) fn scrub(input: &Path, output: &Path) -> Result<Scrubbed> {
 
     let mut warnings = Vec::new();
     let key = Key::of_user(&mut warnings)?;
-    let source = location.connect()?;
-    let unreadable = |error| location.explain(error);
-    source.execute_batch("BEGIN").map_err(unreadable)?;
-    let schema = copy::Schema::read(&source).map_err(unreadable)?;
-    let private = private::collect(&source, &schema).map_err(unreadable)?;
-    let mut redactor = Redactor::new(key, private.words, &private.directories).in_file(input)?;
-    copy::copy(&source, &schema, &mut redactor, staged.temporary.path()).map_err(|fault| match fault {
-        copy::Fault::Source(error) => unreadable(error),
-        copy::Fault::Copy(error) => Error::file(output, format!("cannot be written: {error}")),
-    })?;
-    verify(staged.temporary.path(), &redactor).in_file(output)?;
+    let source = Database::open(location.clone())?;
+    let schema = source.query(Schema::read)?;
+    let private = source.query(|connection| private::collect(connection, &schema))?;
+    let redactor = Redactor::new(key, private.words, &private.directories).in_file(input)?;
+    let copier = Copier { source: &source, redactor: &redactor, path: staged.temporary.path(), output };
+    let notes = copier.copy(&schema)?;
+    verify(staged.temporary.as_file(), output, &redactor, &notes)?;
     staged.commit()?;
 
-    warnings.extend(redactor.warnings());
+    warnings.extend(redactor.warnings(&notes));
     warnings.extend(schema.left_out.iter().map(|name| format!("the virtual table {name} was left out")));
     if location.recovered {
         warnings.push("an unfinished write was rolled back in the copy, which no longer shows that".into());
     }
-    Ok(Scrubbed { variables: private.variables, texts: redactor.changed_texts, warnings })
+    Ok(Scrubbed { variables: private.variables, texts: notes.changed_texts, warnings })
 }
 
 /// Searches the finished file's bytes, whatever structure they belong to.
-fn verify(path: &Path, redactor: &Redactor) -> Result<(), Box<dyn std::error::Error>> {
-    let Some((forbidden, longest)) = redactor.forbidden()? else { return Ok(()) };
-    let (mut file, mut window) = (File::open(path)?, Vec::new());
-    while file.by_ref().take(VERIFY_CHUNK_BYTES).read_to_end(&mut window)? > 0 {
-        if forbidden.is_match(&window) {
-            let cause = "was not written: private text remains where it cannot be replaced, such as in the \
-                         name or definition of a table or view";
-            return Err(cause.into());
-        }
-        window.drain(..window.len().saturating_sub(longest));
-    }
-    Ok(())
+fn verify(file: &File, output: &Path, redactor: &Redactor, notes: &Notes) -> Result<()> {
+    const REMAINS: &str = "was not written: private text remains where it cannot be replaced, such as in the \
+                           name or definition of a table or view";
+    let Some((forbidden, longest)) = redactor.forbidden(notes).in_file(output)? else { return Ok(()) };
+    let length = file.metadata().in_file(output)?.len() as usize;
+    let search = |start: usize| {
+        let mut window = vec![0; (length - start).min(VERIFY_CHUNK_BYTES + longest)];
+        file.read_exact_at(&mut window, start as u64).in_file(output)?;
+        if forbidden.is_match(&window) { Err(Error::file(output, REMAINS)) } else { Ok(()) }
+    };
+    parallel::in_order((0..length).step_by(VERIFY_CHUNK_BYTES), search, Ok)
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rusqlite::Connection;
 use serde_json::{Map, Value};
 
-use super::copy::Schema;
 use super::redact::user_of_home;
+use super::schema::Schema;
 use crate::read::rocpd::identity::{RANK_VARIABLES, is_trace_switch};
 use crate::read::rocpd::secrets::{looks_like_a_secret, passwords_within, secrets_in_command};
 use crate::read::sqlite::quoted;

@@ -59,16 +59,40 @@ pub(super) enum Origin {
 
 pub(super) struct Redactor {
     pub key: Key,
-    pub changed_texts: usize,
-    /// Where the texts come from, for warnings.
-    pub place: String,
     words: BTreeMap<String, &'static str>,
     any_word: Option<Regex>,
     home_path: Regex,
+}
+
+/// What was met in some texts.
+#[derive(Default)]
+pub(super) struct Notes {
+    pub changed_texts: usize,
+    /// Where the texts come from, for warnings.
+    place: String,
     /// The home directories that were found.
     homes: BTreeSet<Vec<u8>>,
     /// The words that were left on purpose, in lower case, and where.
     spared: BTreeMap<Vec<u8>, BTreeSet<String>>,
+}
+
+impl Notes {
+    pub fn about(place: &str) -> Self {
+        Self { place: place.to_owned(), ..Self::default() }
+    }
+
+    fn spare(&mut self, word: &[u8]) {
+        self.spared.entry(word.to_ascii_lowercase()).or_default().insert(self.place.clone());
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.changed_texts += other.changed_texts;
+        self.homes.extend(other.homes);
+        other
+            .spared
+            .into_iter()
+            .for_each(|(word, places)| self.spared.entry(word).or_default().extend(places));
+    }
 }
 
 /// Matches any of these in either case, the longest first.
@@ -116,32 +140,28 @@ impl Redactor {
         words.retain(|word, _| is_telling(word));
         Ok(Self {
             key,
-            changed_texts: 0,
             any_word: any_of(words.keys().map(String::as_bytes))?,
             words,
             home_path: home_path(directories)?,
-            homes: BTreeSet::new(),
-            spared: BTreeMap::new(),
-            place: String::new(),
         })
     }
 
     /// `None` if there is nothing to replace.
-    pub fn redact(&mut self, text: &[u8], origin: Origin) -> Option<Vec<u8>> {
+    pub fn redact(&self, text: &[u8], origin: Origin, notes: &mut Notes) -> Option<Vec<u8>> {
         // Words first would cut paths in two; paths first would hide a command line's other half.
-        let commands = self.without_words(text, origin, |word| word.contains(&b'/'));
+        let commands = self.without_words(text, origin, notes, |word| word.contains(&b'/'));
         let text = commands.as_deref().unwrap_or(text);
-        let paths = self.without_homes(text);
-        let words = self.without_words(paths.as_deref().unwrap_or(text), origin, |_| true);
-        words.or(paths).or(commands).inspect(|_| self.changed_texts += 1)
+        let paths = self.without_homes(text, notes);
+        let words = self.without_words(paths.as_deref().unwrap_or(text), origin, notes, |_| true);
+        words.or(paths).or(commands).inspect(|_| notes.changed_texts += 1)
     }
 
-    fn without_homes(&mut self, text: &[u8]) -> Option<Vec<u8>> {
+    fn without_homes(&self, text: &[u8], notes: &mut Notes) -> Option<Vec<u8>> {
         memchr::memchr(b'/', text)?;
         let mut edit = Edit::of(text);
         for found in self.home_path.captures_iter(text) {
             let (path, home) = (found.get_match(), found.get(1)?.as_bytes());
-            self.homes.insert(home.to_vec());
+            notes.homes.insert(home.to_vec());
             // A URI keeps its `://`, and a file name its slash.
             let slashes = path.as_bytes().iter().take_while(|byte| **byte == b'/').count().max(1);
             let directory = path.as_bytes().get(slashes - 1..)?;
@@ -154,7 +174,13 @@ impl Redactor {
         edit.finish()
     }
 
-    fn without_words(&mut self, text: &[u8], origin: Origin, is_due: fn(&[u8]) -> bool) -> Option<Vec<u8>> {
+    fn without_words(
+        &self,
+        text: &[u8],
+        origin: Origin,
+        notes: &mut Notes,
+        is_due: fn(&[u8]) -> bool,
+    ) -> Option<Vec<u8>> {
         let mut edit = Edit::of(text);
         for found in self.any_word.as_ref()?.find_iter(text).filter(|found| is_due(found.as_bytes())) {
             let (before, word, after) = (&text[..found.start()], found.as_bytes(), &text[found.end()..]);
@@ -171,7 +197,7 @@ impl Redactor {
             let is_by_chance = (is_in_constant || (is_toolchain && word.len() < UNMISTAKABLE))
                 && !self.words.contains_key(&*String::from_utf8_lossy(word));
             if is_by_chance || (is_ordinary(word) && (is_toolchain || is_json_key)) {
-                self.spared.entry(word.to_ascii_lowercase()).or_default().insert(self.place.clone());
+                notes.spare(word);
             } else {
                 edit.replace(found.range(), &self.key.placeholder(word));
             }
@@ -180,27 +206,25 @@ impl Redactor {
     }
 
     /// Takes note of text that is copied as it is, such as the schema.
-    pub fn spare_ordinary_words(&mut self, text: &[u8]) {
+    pub fn spare_ordinary_words(&self, text: &[u8], notes: &mut Notes) {
         let found = self.any_word.iter().flat_map(|pattern| pattern.find_iter(text));
         let ordinary = found.map(|word| word.as_bytes()).filter(|word| is_ordinary(word));
-        for word in ordinary.filter(|word| word.len() >= UNMISTAKABLE) {
-            self.spared.entry(word.to_ascii_lowercase()).or_default().insert("the schema".to_owned());
-        }
+        ordinary.filter(|word| word.len() >= UNMISTAKABLE).for_each(|word| notes.spare(word));
     }
 
     /// What must not be in the result, and the length of the longest match.
-    pub fn forbidden(&self) -> Result<Option<(Regex, usize)>, regex::Error> {
-        let texts = (self.words.keys().map(String::as_bytes).chain(self.homes.iter().map(Vec::as_slice)))
+    pub fn forbidden(&self, notes: &Notes) -> Result<Option<(Regex, usize)>, regex::Error> {
+        let texts = (self.words.keys().map(String::as_bytes).chain(notes.homes.iter().map(Vec::as_slice)))
             .filter(|text| {
-                text.len() >= UNMISTAKABLE && !self.spared.contains_key(&text.to_ascii_lowercase())
+                text.len() >= UNMISTAKABLE && !notes.spared.contains_key(&text.to_ascii_lowercase())
             });
         let longest = texts.clone().map(<[u8]>::len).max().unwrap_or(0);
         Ok(any_of(texts)?.map(|pattern| (pattern, longest)))
     }
 
-    pub fn warnings(&self) -> BTreeSet<String> {
+    pub fn warnings(&self, notes: &Notes) -> BTreeSet<String> {
         let warning = |(word, kind): (&String, &&str)| {
-            let places = listed(self.spared.get(word.to_ascii_lowercase().as_bytes())?, usize::MAX);
+            let places = listed(notes.spared.get(word.to_ascii_lowercase().as_bytes())?, usize::MAX);
             Some(format!(
                 "a {kind} is also an ordinary word in the names of kernels, devices or fields, and stays in {places}"
             ))
@@ -242,8 +266,8 @@ mod tests {
             .map(|word| (word.to_owned(), "name"))
             .into();
         let directories = ["/lustre/p/al".to_owned()].into();
-        let mut redactor = Redactor::new(Key::of_phrase(b"test"), words, &directories).unwrap();
-        let text = redactor.redact(text.as_bytes(), origin).unwrap_or(text.into());
+        let redactor = Redactor::new(Key::of_phrase(b"test"), words, &directories).unwrap();
+        let text = redactor.redact(text.as_bytes(), origin, &mut Notes::default()).unwrap_or(text.into());
         String::from_utf8(compile("anon-[0-9a-f]{12}").unwrap().replace_all(&text, b"X").into()).unwrap()
     }
 

@@ -66,7 +66,7 @@ fn by_scan(path: &Path, columns: &[&str]) -> Result<(Rows, bool)> {
 }
 
 /// Of every serial type: each width of integer, the constants 0 and 1, and up to `longest` bytes.
-fn random_value(random: &mut Rng, longest: usize) -> Value {
+pub(crate) fn random_value(random: &mut Rng, longest: usize) -> Value {
     let length = if random.u8(..8) == 0 { random.usize(..=longest) } else { random.usize(..20) };
     match random.u8(..9) {
         0 => Value::Null,

@@ -1,7 +1,7 @@
 //! Scans of SQLite tables: through the page decoder where it applies, else through SQLite.
 
 #[cfg(test)]
-mod differential_tests;
+pub(crate) mod differential_tests;
 mod layout;
 mod location;
 mod pages;
@@ -48,7 +48,7 @@ pub(crate) struct Table {
     pub name: String,
     columns: Vec<(String, Place)>,
     /// An ordinary rowid table that stores all its columns.
-    plain: bool,
+    pub plain: bool,
 }
 
 impl Table {
@@ -59,6 +59,11 @@ impl Table {
 
     pub fn has(&self, column: &str) -> bool {
         !matches!(self.place(column), Place::Absent)
+    }
+
+    /// Whether the column is another name for the rowid.
+    pub fn is_rowid(&self, column: &str) -> bool {
+        matches!(self.place(column), Place::Rowid)
     }
 
     pub fn column_names(&self) -> impl Iterator<Item = &str> {
@@ -206,6 +211,15 @@ impl Database {
             visit(row);
             Ok(())
         })
+    }
+
+    pub fn try_for_each(
+        &self,
+        table: &Table,
+        columns: &[&str],
+        mut visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        self.scan_with_sqlite(table, columns, None, &mut visit)
     }
 
     fn scan_with_sqlite(

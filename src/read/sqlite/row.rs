@@ -115,6 +115,18 @@ impl<'a> Row<'a> {
             .map(|bytes| str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
     }
 
+    /// The value as it is stored. A REAL column can store a whole number as an integer.
+    #[inline]
+    pub fn stored(&self, column: usize) -> ValueRef<'a> {
+        match self.slots[column].serial_type {
+            NULL => ValueRef::Null,
+            REAL => ValueRef::Real(self.real(column)),
+            ..12 => ValueRef::Integer(self.int(column)),
+            even if even % 2 == 0 => ValueRef::Blob(self.bytes(column).unwrap_or_default()),
+            _ => ValueRef::Text(self.bytes(column).unwrap_or_default()),
+        }
+    }
+
     /// The text, unless it is null or empty.
     pub fn string(&self, column: usize) -> Option<String> {
         self.text(column).filter(|text| !text.is_empty()).map(Cow::into_owned)
@@ -128,7 +140,8 @@ pub(super) fn encode(value: ValueRef, record: &mut Vec<u8>) -> Slot {
         ValueRef::Null => (NULL, &[]),
         ValueRef::Integer(integer) => (INTEGER_64, &integer.to_be_bytes()),
         ValueRef::Real(real) => (REAL, &real.to_be_bytes()),
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => (13 + 2 * bytes.len() as u32, bytes),
+        ValueRef::Blob(bytes) => (12 + 2 * bytes.len() as u32, bytes),
+        ValueRef::Text(bytes) => (13 + 2 * bytes.len() as u32, bytes),
     };
     record.extend_from_slice(bytes);
     Slot { serial_type, offset }

@@ -1,0 +1,55 @@
+//! A database's tables, indexes, views and triggers.
+
+use std::collections::BTreeSet;
+
+use rusqlite::Connection;
+
+pub(super) struct Table {
+    pub name: String,
+    pub columns: Vec<String>,
+    pub definition: String,
+    /// It has an index from the start, for a UNIQUE constraint or a key that is not the rowid.
+    pub has_own_index: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Schema {
+    /// In the order of their pages, by which a merged file's processes are numbered.
+    pub tables: Vec<Table>,
+    /// Indexes, views and triggers, which follow the rows.
+    pub others: Vec<String>,
+    pub left_out: Vec<String>,
+}
+
+impl Schema {
+    pub fn read(source: &Connection) -> rusqlite::Result<Self> {
+        let mut schema = Self::default();
+        // SQLite's own tables hold statistics, with samples of the rows.
+        let mut objects = source.prepare(
+            "SELECT type, name, sql, rootpage FROM sqlite_master
+             WHERE sql IS NOT NULL AND name NOT GLOB 'sqlite_*' ORDER BY rootpage, rowid",
+        )?;
+        let mut columns = source.prepare("SELECT name FROM pragma_table_info(?1)")?;
+        let mut indexed =
+            source.prepare("SELECT tbl_name FROM sqlite_master WHERE type = 'index' AND sql IS NULL")?;
+        let indexed: BTreeSet<String> = indexed.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        let mut rows = objects.query([])?;
+        while let Some(row) = rows.next()? {
+            let (kind, name, definition): (String, String, String) = (row.get(0)?, row.get(1)?, row.get(2)?);
+            if kind != "table" {
+                schema.others.push(definition);
+            } else if row.get::<_, Option<i64>>(3)?.unwrap_or(0) == 0 {
+                schema.left_out.push(name);
+            } else {
+                let columns = columns.query_map([&name], |row| row.get(0))?.collect::<Result<_, _>>()?;
+                schema.tables.push(Table {
+                    has_own_index: indexed.contains(&name),
+                    name,
+                    columns,
+                    definition,
+                });
+            }
+        }
+        Ok(schema)
+    }
+}
