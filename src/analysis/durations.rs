@@ -18,26 +18,62 @@ pub(crate) fn quantile<T: Ord + Copy>(values: &mut [T], q: f64) -> Option<T> {
     (!values.is_empty()).then(|| *values.select_nth_unstable(quantile_position(q, values.len())).1)
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-enum Values {
-    /// Nearly all durations are under 4 s, and take half the memory as such.
-    Exact {
-        short: Vec<u32>,
-        long: Vec<i64>,
-    },
-    Approximate(Sketch),
-}
-
-/// A mergeable set of non-negative durations.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Durations {
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Moments {
     count: u64,
     total: u128,
     squares: u128,
     min: i64,
     max: i64,
-    values: Values,
 }
+
+impl Moments {
+    const NONE: Self = Self { count: 0, total: 0, squares: 0, min: i64::MAX, max: 0 };
+
+    #[inline]
+    fn with(self, duration: i64) -> Self {
+        let total = u128::from(duration.unsigned_abs());
+        self.merged(Self { count: 1, total, squares: total * total, min: duration, max: duration })
+    }
+
+    #[inline]
+    fn merged(self, other: Self) -> Self {
+        Self {
+            count: self.count + other.count,
+            total: self.total + other.total,
+            squares: self.squares.saturating_add(other.squares),
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+        }
+    }
+
+    /// Σd² − (Σd)²/n, with the large part of the subtraction done in integers.
+    fn stddev(&self) -> f64 {
+        let count = u128::from(self.count);
+        if count < 2 {
+            return 0.0;
+        }
+        let (mean, remainder) = (self.total / count, self.total % count);
+        let about_whole_mean = self.squares.saturating_sub(mean.saturating_mul(self.total + remainder));
+        let spread = about_whole_mean as f64 - (remainder * remainder) as f64 / count as f64;
+        (spread.max(0.0) / (count - 1) as f64).sqrt()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Values {
+    /// Nearly all durations are under 4 s, and take half the memory as such. Their moments are
+    /// left for the end, when one pass over each set is much faster than updates as they come.
+    Exact {
+        short: Vec<u32>,
+        long: Vec<i64>,
+    },
+    Approximate(Box<(Moments, Sketch)>),
+}
+
+/// A mergeable set of non-negative durations.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Durations(Values);
 
 /// The figures that every row of `summary` has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -62,88 +98,78 @@ pub(crate) struct Statistics {
 
 impl Durations {
     pub fn new(approximate: bool) -> Self {
-        let values = if approximate {
-            Values::Approximate(Sketch::default())
-        } else {
-            Values::Exact { short: Vec::new(), long: Vec::new() }
-        };
-        Self { count: 0, total: 0, squares: 0, min: i64::MAX, max: 0, values }
+        Self(match approximate {
+            true => Values::Approximate(Box::new((Moments::NONE, Sketch::default()))),
+            false => Values::Exact { short: Vec::new(), long: Vec::new() },
+        })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, duration: i64) {
-        let unsigned = duration.unsigned_abs();
-        self.count += 1;
-        self.total += u128::from(unsigned);
-        self.squares = self.squares.saturating_add(u128::from(unsigned) * u128::from(unsigned));
-        (self.min, self.max) = (self.min.min(duration), self.max.max(duration));
-        match (&mut self.values, u32::try_from(duration)) {
+        match (&mut self.0, u32::try_from(duration)) {
             (Values::Exact { short, .. }, Ok(duration)) => short.push(duration),
             (Values::Exact { long, .. }, Err(_)) => long.push(duration),
-            (Values::Approximate(sketch), _) => sketch.add(unsigned),
+            (Values::Approximate(set), _) => {
+                set.0 = set.0.with(duration);
+                set.1.add(duration.unsigned_abs());
+            }
         }
     }
 
     /// Both must be exact, or both approximate.
     pub fn merge(&mut self, other: Self) {
-        self.count += other.count;
-        self.total += other.total;
-        self.squares = self.squares.saturating_add(other.squares);
-        (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
-        match (&mut self.values, other.values) {
+        match (&mut self.0, other.0) {
             (Values::Exact { short, long }, Values::Exact { short: more_short, long: more_long }) => {
                 short.extend(more_short);
                 long.extend(more_long);
             }
-            (Values::Approximate(sketch), Values::Approximate(more)) => sketch.merge(&more),
+            (Values::Approximate(set), Values::Approximate(more)) => {
+                set.0 = set.0.merged(more.0);
+                set.1.merge(&more.1);
+            }
             _ => debug_assert!(false, "exact and approximate durations do not merge"),
         }
     }
 
     pub fn count(&self) -> u64 {
-        self.count
-    }
-
-    pub fn total(&self) -> i64 {
-        i64::try_from(self.total).unwrap_or(i64::MAX)
+        match &self.0 {
+            Values::Exact { short, long } => (short.len() + long.len()) as u64,
+            Values::Approximate(set) => set.0.count,
+        }
     }
 
     /// 0 if there are none.
     pub fn quantile(&mut self, q: f64) -> i64 {
-        let position = quantile_position(q, self.count as usize);
-        match &mut self.values {
-            _ if self.count == 0 => 0,
+        let count = self.count() as usize;
+        let position = quantile_position(q, count);
+        match &mut self.0 {
+            _ if count == 0 => 0,
             Values::Exact { short, .. } if position < short.len() => {
                 (*short.select_nth_unstable(position).1).into()
             }
             Values::Exact { short, long } => *long.select_nth_unstable(position - short.len()).1,
-            Values::Approximate(sketch) => (sketch.nth(position as u64) as i64).clamp(self.min, self.max),
+            Values::Approximate(set) => (set.1.nth(position as u64) as i64).clamp(set.0.min, set.0.max),
         }
-    }
-
-    /// Σd² − (Σd)²/n, with the large part of the subtraction done in integers.
-    fn stddev(&self) -> f64 {
-        let count = u128::from(self.count);
-        if count < 2 {
-            return 0.0;
-        }
-        let (mean, remainder) = (self.total / count, self.total % count);
-        let about_whole_mean = self.squares.saturating_sub(mean.saturating_mul(self.total + remainder));
-        let spread = about_whole_mean as f64 - (remainder * remainder) as f64 / count as f64;
-        (spread.max(0.0) / (count - 1) as f64).sqrt()
     }
 
     pub fn statistics(&mut self) -> Statistics {
-        if self.count == 0 {
+        let moments = match &self.0 {
+            Values::Exact { short, long } => {
+                let short = short.iter().map(|duration| i64::from(*duration));
+                short.chain(long.iter().copied()).fold(Moments::NONE, Moments::with)
+            }
+            Values::Approximate(set) => set.0,
+        };
+        if moments.count == 0 {
             return Statistics::default();
         }
         Statistics {
-            calls: self.count,
-            total_ns: self.total(),
-            mean_ns: self.total as f64 / self.count as f64,
-            min_ns: self.min,
-            max_ns: self.max,
-            stddev_ns: self.stddev(),
+            calls: moments.count,
+            total_ns: i64::try_from(moments.total).unwrap_or(i64::MAX),
+            mean_ns: moments.total as f64 / moments.count as f64,
+            min_ns: moments.min,
+            max_ns: moments.max,
+            stddev_ns: moments.stddev(),
             p50_ns: self.quantile(0.5),
             p99_ns: self.quantile(0.99),
         }

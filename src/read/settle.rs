@@ -26,19 +26,14 @@ fn count_times(oddities: &mut Oddities, table: &str, rows: usize, starts: &Colum
     }
 }
 
-/// Counts the dispatches that lie further outside the process's life than it is long.
-fn count_strays(oddities: &mut Oddities, process: &Process, dispatches: &Dispatches) {
+/// No further outside the process's life than it is long.
+fn plausible_times(process: &Process) -> Interval {
     const LEAST_DISTANCE_NS: i64 = 10_000_000_000;
-    let Some(life) = process.start_ns.zip(process.end_ns).and_then(|(start, end)| Interval::new(start, end))
-    else {
-        return;
-    };
-    let distance = life.duration().max(LEAST_DISTANCE_NS);
-    let (earliest, latest) = (life.start - distance, life.end.saturating_add(distance));
-    for (_, time) in dispatches.intervals().filter(|(_, time)| time.start < earliest || time.end > latest) {
-        oddities
-            .note(Oddity::FarOutsideProcess, || format!("a dispatch from {} to {} ns", time.start, time.end));
-    }
+    let life = process.start_ns.zip(process.end_ns).and_then(|(start, end)| Interval::new(start, end));
+    life.map_or(Interval { start: 0, end: i64::MAX }, |life| {
+        let distance = life.duration().max(LEAST_DISTANCE_NS);
+        Interval { start: life.start - distance, end: life.end.saturating_add(distance) }
+    })
 }
 
 fn add_unlisted_agent(agents: &mut Vec<Agent>, agent_id: u32, kind: AgentKind) {
@@ -52,8 +47,17 @@ pub(super) fn batch(trace: &mut ProcessTrace, want: Want) {
     let ProcessTrace { tables, oddities, agents, process, .. } = trace;
     let (dispatches, calls) = (&tables.dispatches, &tables.calls);
     if want.any(Dispatches::start_ns) && want.any(Dispatches::end_ns) {
-        count_times(oddities, "dispatch", dispatches.len(), &dispatches.start_ns, &dispatches.end_ns);
-        count_strays(oddities, process, dispatches);
+        let plausible = plausible_times(process);
+        let is_plausible = |time: &Interval| time.start >= plausible.start && time.end <= plausible.end;
+        // One quick pass shows whether there is anything to count.
+        if dispatches.intervals().filter(|(_, time)| is_plausible(time)).count() < dispatches.len() {
+            count_times(oddities, "dispatch", dispatches.len(), &dispatches.start_ns, &dispatches.end_ns);
+            for (_, time) in dispatches.intervals().filter(|(_, time)| !is_plausible(time)) {
+                oddities.note(Oddity::FarOutsideProcess, || {
+                    format!("a dispatch from {} to {} ns", time.start, time.end)
+                });
+            }
+        }
     }
     if want.any(crate::trace::Calls::start_ns) && want.any(crate::trace::Calls::end_ns) {
         count_times(oddities, "call", calls.len(), &calls.start_ns, &calls.end_ns);

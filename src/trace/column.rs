@@ -88,6 +88,16 @@ impl<T: Cell> Column<T> {
         }
     }
 
+    /// [`Self::set`] for a table's new last row. A constant null compiles to nothing.
+    #[inline(always)]
+    pub(super) fn set_last(&mut self, row: usize, value: T) {
+        match value.is_null() {
+            true => {}
+            false if row == self.0.len() => self.0.push(value),
+            false => self.set_beyond(row, value),
+        }
+    }
+
     #[cold]
     fn set_beyond(&mut self, row: usize, value: T) {
         self.0.resize(row, T::NULL);

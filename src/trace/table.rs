@@ -28,6 +28,10 @@ impl Want {
         self.0.iter().zip(columns.0).any(|(wanted, asked)| wanted & asked != 0)
     }
 
+    pub fn without(self, columns: Self) -> Self {
+        Self(std::array::from_fn(|table| self.0[table] & !columns.0[table]))
+    }
+
     /// These columns if the condition holds.
     pub fn when(self, condition: bool) -> Self {
         if condition { self } else { Self::NOTHING }
@@ -164,10 +168,11 @@ macro_rules! tables {
                     /// Adds a row, keeping the wanted columns. An unwanted table stays empty.
                     #[inline(always)]
                     pub fn push(&mut self, row: $Row) {
-                        $(if self.wanted & (1 << Bit::$column as u32) != 0 {
-                            self.$column.set(self.rows, row.$column);
+                        let (wanted, last) = (self.wanted, self.rows);
+                        $(if wanted & (1 << Bit::$column as u32) != 0 {
+                            self.$column.set_last(last, row.$column);
                         })*
-                        self.rows += usize::from(self.wanted != 0);
+                        self.rows = last + usize::from(wanted != 0);
                     }
 
                     #[inline]

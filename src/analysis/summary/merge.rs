@@ -89,18 +89,19 @@ pub(crate) struct Merger {
 /// By total time, longest first.
 fn rows<T: Send>(groups: FxHashMap<Key, Group>, details: impl Fn(&Group) -> T + Sync) -> Result<Vec<Row<T>>> {
     const GROUPS_A_TASK: usize = 4;
-    let total = groups.values().fold(0_i64, |total, group| total.saturating_add(group.durations.total()));
     let mut groups: Vec<(Key, Group)> = groups.into_iter().collect();
     let row = |(key, group): &mut (Key, Group)| Row {
         key: key.clone(),
         statistics: group.durations.statistics(),
-        share: Share::of(group.durations.total(), total).0,
+        share: 0.0,
         details: details(group),
     };
     let rows = parallel::map(groups.chunks_mut(GROUPS_A_TASK), |groups| {
         Ok(groups.iter_mut().map(row).collect::<Vec<_>>())
     })?;
     let mut rows: Vec<Row<T>> = rows.into_iter().flatten().collect();
+    let total = rows.iter().fold(0_i64, |total, row| total.saturating_add(row.statistics.total_ns));
+    rows.iter_mut().for_each(|row| row.share = Share::of(row.statistics.total_ns, total).0);
     rows.sort_by(|a, b| (b.statistics.total_ns, &a.key).cmp(&(a.statistics.total_ns, &b.key)));
     Ok(rows)
 }

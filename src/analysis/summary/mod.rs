@@ -80,7 +80,16 @@ impl Options {
         let (dispatches, calls) = (&trace.dispatches, &trace.calls);
         let (by_gpu, by_shape) = (self.by.contains(&Split::Gpu), self.by.contains(&Split::Shape));
         let keeps_all = self.filter.keeps_everything();
-        if self.has(Section::Kernels) {
+        if self.has(Section::Kernels) && keeps_all && !by_gpu && !by_shape {
+            // The common case, in a loop that does nothing else.
+            for (row, interval) in dispatches.intervals() {
+                state
+                    .kernels
+                    .get(dispatches.name.at(row).into(), self.approximate)
+                    .durations
+                    .add(interval.duration());
+            }
+        } else if self.has(Section::Kernels) {
             for (row, interval) in
                 dispatches.intervals().filter(|(row, _)| keeps_all || selection.dispatch(*row))
             {

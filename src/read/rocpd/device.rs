@@ -57,22 +57,34 @@ pub(super) fn read_dispatches(
             | Dispatches::scratch_bytes
             | Dispatches::graph_id,
     );
+    let basics = Dispatches::times() | Dispatches::name | Dispatches::agent_id | Dispatches::correlation_id;
+    let more_than_basics = wants(Dispatches::ALL.without(basics));
     let add_row = |batch: &mut Batch, row: &Row| {
+        if owns_values {
+            batch.event_ids.push(row.int(4));
+        }
         let from = &mut Referrer { table: "kernel_dispatch", row, oddities: &mut batch.oddities };
         let kernel = if kernel { catalogue.kernel(from, 2) } else { Kernel::UNKNOWN };
         let mut dispatch = Dispatch {
             start_ns: row.int(0),
             end_ns: row.int(1),
             name: kernel.name,
+            agent_id: if agent { catalogue.agent(from, 3, true) } else { u32::NULL },
+            correlation_id: if correlation { events.get(from, 4).correlation_id } else { i64::NULL },
+            ..Dispatch::default()
+        };
+        // A push of its own, in which the other columns cost nothing.
+        if !more_than_basics {
+            return batch.tables.dispatches.push(dispatch);
+        }
+        dispatch = Dispatch {
             vgprs: kernel.vgprs,
             accum_vgprs: kernel.accum_vgprs,
             sgprs: kernel.sgprs,
-            agent_id: if agent { catalogue.agent(from, 3, true) } else { u32::NULL },
-            correlation_id: if correlation { events.get(from, 4).correlation_id } else { i64::NULL },
             queue_id: if queue { catalogue.queue(from, 6) } else { i64::NULL },
             stream_id: if stream { catalogue.stream(from, 7) } else { i64::NULL },
             thread_id: if thread { catalogue.thread(from, 8) } else { u32::NULL },
-            ..Dispatch::default()
+            ..dispatch
         };
         if shape {
             // A size that does not fit is as invalid as 0, and must not pass for "not recorded".
@@ -88,9 +100,6 @@ pub(super) fn read_dispatches(
             dispatch.graph_id = Some(row.int(17)).filter(|graph| *graph != 0).unwrap_or(i64::NULL);
         }
         batch.tables.dispatches.push(dispatch);
-        if owns_values {
-            batch.event_ids.push(row.int(4));
-        }
     };
     let mut rows = 0;
     set.scan(
@@ -98,12 +107,16 @@ pub(super) fn read_dispatches(
         &columns,
         || Batch::new(want),
         add_row,
-        |batch| {
+        |mut batch| {
             for event_id in &batch.event_ids {
                 if !event_id.is_null() {
                     dispatch_of_event.insert(*event_id, rows);
                 }
                 rows += 1;
+            }
+            // Saves a copy when each batch is drained.
+            if trace.dispatches.is_empty() {
+                std::mem::swap(&mut trace.tables.dispatches, &mut batch.tables.dispatches);
             }
             batch.append_to(trace);
             if !owns_values {
