@@ -19,6 +19,8 @@ use crate::read::sqlite::Location;
 
 /// The longest text or blob. An agent's `extdata`, the longest seen, has some 100 kB.
 const MOST_VALUE_BYTES: i32 = 64 << 20;
+/// The page cache, which is also how much a sort may hold before it spills to a file.
+const CACHE_KIB: i64 = 16 << 10;
 /// The clock is read once in this many steps of SQLite's virtual machine.
 const STEPS_BETWEEN_LOOKS: i32 = 200;
 /// A smaller whole number that comes of the environment is a count or a switch, not a secret.
@@ -124,6 +126,7 @@ impl Sandbox {
         let watch = Arc::new(Mutex::new(Watch::default()));
         let mut confine = || {
             functions::register(&connection)?;
+            connection.pragma_update(None, "cache_size", -CACHE_KIB)?;
             connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
             connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MOST_VALUE_BYTES)?;
             let (authorizing, timing) = (watch.clone(), watch.clone());

@@ -1,5 +1,7 @@
 //! Applies one rule to a database, step by step.
 
+use std::sync::Mutex;
+
 use rusqlite::types::Value;
 
 use super::Settings;
@@ -7,6 +9,7 @@ use super::comparison::spelled_actual;
 use super::metrics::Metrics;
 use super::rules::{Query, TableRule};
 use crate::error::{Error, Result};
+use crate::parallel::{self, lock};
 use crate::read::sqlite::{Location, quoted};
 use crate::sql::{Environment, Fault, Sandbox, default_time_limit};
 
@@ -48,6 +51,22 @@ pub(super) struct Evaluator<'a> {
     tables: Vec<String>,
     metrics: Metrics,
     settings: &'a Settings,
+}
+
+/// Applies the rules side by side, with a connection for each thread.
+pub(super) fn apply_all<'r>(
+    rules: &'r [TableRule],
+    location: Option<&Location>,
+    settings: &Settings,
+) -> Result<Vec<Steps<'r>>> {
+    let idle = Mutex::new(Vec::new());
+    parallel::map(rules.iter(), |rule| {
+        let spare = lock(&idle).pop();
+        let evaluator = spare.map_or_else(|| Evaluator::open(location, settings), Ok)?;
+        let steps = evaluator.apply(rule);
+        lock(&idle).push(evaluator);
+        Ok(steps)
+    })
 }
 
 fn texts(sandbox: &Sandbox, sql: &str) -> Result<Vec<String>, Fault> {

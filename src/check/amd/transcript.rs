@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::Settings;
 use super::comparison::list;
-use super::evaluate::{Evaluator, Step, all_skipped};
+use super::evaluate::{self, Step, all_skipped};
 use super::rules::{self, DEFAULT_RULES, TableRule, Target};
 use crate::error::Result;
 use crate::output::printable;
@@ -66,14 +66,13 @@ impl Validation {
         };
         // SQLite takes an empty file for an empty database.
         let location = (file.len() > 0 || !file.is_file()).then(|| Location::find(database)).transpose()?;
-        let evaluator = Evaluator::open(location.as_ref(), settings)?;
+        let evaluated = evaluate::apply_all(&rules, location.as_ref(), settings)?;
         self.say(format!("✅ Successfully connected to database: {name}"));
         self.say("Starting ROCPD database validation...");
         let mut valid = true;
-        for rule in &rules {
+        for (rule, steps) in rules.iter().zip(evaluated) {
             self.say("");
             self.say(format!("Validating table: {}", rule.target));
-            let steps = evaluator.apply(rule);
             self.skipped_rules.extend(all_skipped(&steps).then(|| rule.target.to_string()));
             for (table, step) in &steps {
                 lines(rule, table, step).iter().for_each(|line| self.say(line));

@@ -1,14 +1,12 @@
 //! Parquet and Arrow IPC, through data frames.
 
-use std::fs::File;
-
 use polars::io::{ipc, parquet};
 use polars::prelude::{
     DataFrame, IpcCompression, IpcWriter, ParquetCompression, ParquetWriter, PolarsResult, SerWriter,
     StatisticsOptions,
 };
 
-use super::{TableWriter, Written};
+use super::{Output, TableWriter, Written};
 use crate::frame::{self, Text};
 use crate::read::parquet::BATCH_ROWS;
 use crate::sql::tables::{Rows, Table};
@@ -21,7 +19,7 @@ fn parts(table: &Table, rows: &Rows, text: Text) -> impl Iterator<Item = PolarsR
     (0..rows.count).step_by(BATCH_ROWS).map(part)
 }
 
-pub(super) fn parquet(table: &Table, file: File) -> PolarsResult<impl TableWriter + use<>> {
+pub(super) fn parquet(table: &Table, file: Output) -> PolarsResult<impl TableWriter + use<>> {
     let statistics =
         StatisticsOptions { binary_statistics_truncate_length: Some(STATISTIC_BYTES), ..Default::default() };
     let writer = ParquetWriter::new(file).with_compression(ParquetCompression::Zstd(None));
@@ -29,7 +27,7 @@ pub(super) fn parquet(table: &Table, file: File) -> PolarsResult<impl TableWrite
     writer.with_statistics(statistics).set_parallel(false).batched(&frame::schema(table, Text::Dictionary))
 }
 
-impl TableWriter for parquet::write::BatchedWriter<File> {
+impl TableWriter for parquet::write::BatchedWriter<Output> {
     fn add(&mut self, table: &Table, rows: &Rows) -> Written {
         Ok(parts(table, rows, Text::Dictionary).try_for_each(|part| self.write_batch(&part?))?)
     }
@@ -40,12 +38,12 @@ impl TableWriter for parquet::write::BatchedWriter<File> {
 }
 
 /// An IPC file has one dictionary a column, which a stream of processes cannot know beforehand.
-pub(super) fn arrow(table: &Table, file: File) -> PolarsResult<impl TableWriter + use<>> {
+pub(super) fn arrow(table: &Table, file: Output) -> PolarsResult<impl TableWriter + use<>> {
     let writer = IpcWriter::new(file).with_compression(Some(IpcCompression::LZ4));
     writer.batched(&frame::schema(table, Text::Shared), vec![Default::default(); table.columns.len()])
 }
 
-impl TableWriter for ipc::BatchedWriter<File> {
+impl TableWriter for ipc::BatchedWriter<Output> {
     fn add(&mut self, table: &Table, rows: &Rows) -> Written {
         Ok(parts(table, rows, Text::Shared).try_for_each(|part| self.write_batch(&part?))?)
     }

@@ -1,18 +1,14 @@
 //! A table as CSV. A null is an empty field.
 
-use std::fs::File;
-
-use super::{TableWriter, Written};
+use super::{Output, TableWriter, Written};
 use crate::output::csv::inert;
 use crate::sql::tables::{Rows, Table, Values};
 
-const BUFFER_BYTES: usize = 256 << 10;
-
-pub(super) struct Writer(csv::Writer<File>);
+pub(super) struct Writer(csv::Writer<Output>);
 
 impl Writer {
-    pub fn new(table: &Table, file: File) -> csv::Result<Self> {
-        let mut writer = csv::WriterBuilder::new().buffer_capacity(BUFFER_BYTES).from_writer(file);
+    pub fn new(table: &Table, file: Output) -> csv::Result<Self> {
+        let mut writer = csv::Writer::from_writer(file);
         writer.write_record(table.columns.iter().map(|column| column.name))?;
         Ok(Self(writer))
     }

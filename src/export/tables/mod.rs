@@ -25,9 +25,12 @@ pub(crate) enum Format {
 
 type Written = Result<(), Box<dyn std::error::Error>>;
 
+type Output = BufWriter<File>;
+
 trait TableWriter: Send {
     /// Adds one process's rows.
     fn add(&mut self, table: &Table, rows: &Rows) -> Written;
+    /// Ends the file, and flushes it.
     fn finish(&mut self) -> Written;
 }
 
@@ -41,7 +44,7 @@ impl Format {
     }
 
     fn writer(self, table: &Table, path: &Path) -> Result<Box<dyn TableWriter>, Box<dyn std::error::Error>> {
-        let file = File::create(path)?;
+        let file = BufWriter::with_capacity(256 << 10, File::create(path)?);
         Ok(match self {
             Self::Parquet => Box::new(columnar::parquet(table, file)?),
             Self::Arrow => Box::new(columnar::arrow(table, file)?),
