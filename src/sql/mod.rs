@@ -5,6 +5,7 @@ mod functions;
 mod indexes;
 pub(crate) mod library;
 pub(crate) mod parameters;
+mod quantities;
 mod query;
 pub(crate) mod run;
 mod sandbox;

@@ -10,7 +10,7 @@ use super::indexes::{self, Index};
 use super::sandbox::{Environment, Sandbox};
 use super::store::{self, Store};
 use super::usage::{self, Used};
-use super::{parameters, schema};
+use super::{parameters, quantities, schema};
 use crate::read::Trace;
 use crate::read::sqlite::Location;
 use crate::trace::{ProcessTrace, Want};
@@ -53,6 +53,9 @@ impl Query {
         database: Option<&Location>,
         environment: Environment,
     ) -> crate::Result<Result<Self, Fault>> {
+        if let Err(fault) = quantities::refuse(sql) {
+            return Ok(Err(fault));
+        }
         let sandbox = Sandbox::open(database, environment)?;
         Ok(match usage::find(&sandbox, sql) {
             Ok(tables) => Self::lay_out(sandbox, sql, tables),
