@@ -11,8 +11,8 @@ const MOST_SUGGESTIONS: usize = 3;
 type Row = Vec<(&'static str, Cell)>;
 
 /// No migration moves nothing, so 0 is a size that was not recorded.
-fn known_size(bytes: i64) -> Cell {
-    (bytes > 0).then_some(Bytes(bytes)).into()
+fn known_size(bytes: Option<i64>) -> Cell {
+    bytes.map(Bytes).into()
 }
 
 impl UnifiedMemory {
@@ -110,14 +110,8 @@ impl UnifiedMemory {
                     ("Count", row.migrations.into()),
                     ("Total", known_size(row.migrated_bytes)),
                     ("Time", Nanos(row.total_ns).into()),
-                    (
-                        "Throughput",
-                        row.bytes_per_second
-                            .filter(|_| row.migrated_bytes > 0)
-                            .map(|speed| Cell::Number(rate(speed)))
-                            .into(),
-                    ),
-                    ("Mean", known_size(row.mean_bytes as i64)),
+                    ("Throughput", row.bytes_per_second.map(|speed| Cell::Number(rate(speed))).into()),
+                    ("Mean", known_size(row.mean_bytes.map(|mean| mean as i64))),
                     ("Min", known_size(row.min_bytes)),
                     ("Max", known_size(row.max_bytes)),
                 ],

@@ -67,11 +67,12 @@ pub(crate) struct ProcessReport {
 impl From<Sizes> for Statistics {
     fn from(sizes: Sizes) -> Self {
         Self {
-            avg_size_bytes: sizes.mean(),
+            avg_size_bytes: sizes.total as f64 / sizes.count.max(1) as f64,
             count: sizes.count,
             max_size_bytes: sizes.max.unsigned_abs(),
             migration_throughput_gbps: if sizes.ns == 0 { 0.0 } else { sizes.total as f64 / sizes.ns as f64 },
-            min_size_bytes: sizes.min.unsigned_abs(),
+            // AMD's layout has no unknown size, so such a migration counts as one of 0 bytes.
+            min_size_bytes: if sizes.sized < sizes.count { 0 } else { sizes.min.unsigned_abs() },
             total_size_bytes: sizes.total.unsigned_abs(),
             total_time_ns: sizes.ns.unsigned_abs(),
         }

@@ -31,12 +31,13 @@ pub(crate) struct Transfers {
     pub device: Device,
     pub direction: String,
     pub migrations: u64,
-    pub migrated_bytes: i64,
-    pub mean_bytes: f64,
-    pub min_bytes: i64,
-    pub max_bytes: i64,
+    /// Of the migrations whose size is known; null if there is none.
+    pub migrated_bytes: Option<i64>,
+    pub mean_bytes: Option<f64>,
+    pub min_bytes: Option<i64>,
+    pub max_bytes: Option<i64>,
     pub total_ns: i64,
-    /// Of the migrations that have a duration.
+    /// Of the migrations that have a size and a duration.
     pub bytes_per_second: Option<f64>,
 }
 
@@ -46,7 +47,7 @@ pub(crate) struct Trigger {
     pub device: Device,
     pub trigger: String,
     pub migrations: u64,
-    pub migrated_bytes: i64,
+    pub migrated_bytes: Option<i64>,
     pub total_ns: i64,
 }
 
@@ -135,12 +136,12 @@ pub(super) fn transfers(trace: &ProcessTrace) -> Vec<Transfers> {
         device: Device::of(trace, agent_id),
         direction: word(trace, direction),
         migrations: sizes.count,
-        migrated_bytes: sizes.total,
-        mean_bytes: sizes.mean(),
-        min_bytes: sizes.min,
-        max_bytes: sizes.max,
+        migrated_bytes: sizes.if_sized(sizes.total),
+        mean_bytes: sizes.if_sized(sizes.total as f64 / sizes.sized as f64),
+        min_bytes: sizes.if_sized(sizes.min),
+        max_bytes: sizes.if_sized(sizes.max),
         total_ns: sizes.ns,
-        bytes_per_second: (sizes.ns > 0).then(|| sizes.timed as f64 * 1e9 / sizes.ns as f64),
+        bytes_per_second: sizes.bytes_per_second(),
     };
     moves_by(trace, |event| event.direction).into_iter().map(row).collect()
 }
@@ -150,7 +151,7 @@ pub(super) fn triggers(trace: &ProcessTrace) -> Vec<Trigger> {
         device: Device::of(trace, agent_id),
         trigger: word(trace, cause),
         migrations: sizes.count,
-        migrated_bytes: sizes.total,
+        migrated_bytes: sizes.if_sized(sizes.total),
         total_ns: sizes.ns,
     };
     moves_by(trace, |event| event.cause).into_iter().map(row).collect()

@@ -71,25 +71,39 @@ impl Totals {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sizes {
     pub count: u64,
+    /// Those whose size is known. The sizes are of these alone.
+    pub sized: u64,
     pub total: i64,
     pub min: i64,
     pub max: i64,
     pub ns: i64,
-    /// The bytes of those that have a duration.
-    pub timed: i64,
+    /// The bytes and time of those that have both.
+    timed: (i64, i64),
 }
 
 impl Sizes {
     pub fn add(&mut self, bytes: i64, ns: i64) {
-        self.min = if self.count == 0 { bytes } else { self.min.min(bytes) };
-        self.max = self.max.max(bytes);
         self.count += 1;
-        grow(&mut self.total, bytes);
         grow(&mut self.ns, ns);
-        grow(&mut self.timed, if ns > 0 { bytes } else { 0 });
+        if bytes == 0 {
+            return;
+        }
+        self.min = if self.sized == 0 { bytes } else { self.min.min(bytes) };
+        self.max = self.max.max(bytes);
+        self.sized += 1;
+        grow(&mut self.total, bytes);
+        if ns > 0 {
+            grow(&mut self.timed.0, bytes);
+            grow(&mut self.timed.1, ns);
+        }
     }
 
-    pub fn mean(&self) -> f64 {
-        self.total as f64 / self.count.max(1) as f64
+    pub fn if_sized<T>(&self, figure: T) -> Option<T> {
+        (self.sized > 0).then_some(figure)
+    }
+
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        let (bytes, ns) = self.timed;
+        (ns > 0).then(|| bytes as f64 * 1e9 / ns as f64)
     }
 }

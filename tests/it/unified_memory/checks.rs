@@ -180,7 +180,15 @@ fn unknown_sizes_are_not_zero() {
     with_rule(&run, LIMITS[2]).exits(3);
     let report = |run: &Run| rocvet!["unified-memory", run.write(Format::Json, directory.path()).unwrap()];
     assert!(!report(&run).prints("1 migration of unknown size").stdout.contains("0 B"));
+    let sizes = |run: &Run| {
+        let report = rocvet_json!["unified-memory", run.write(Format::Json, directory.path()).unwrap()];
+        ["migrated_bytes", "mean_bytes", "min_bytes", "bytes_per_second"]
+            .map(|key| report["directions"][0][key].as_f64())
+    };
+    assert_eq!(sizes(&run), [None; 4]);
     run.migrate(Trigger::Prefetch, [HOST, GPU0], B..B + M, 300..400);
+    // Only the second migration, of 100 ns, counts.
+    assert_eq!(sizes(&run), [1.0, 1.0, 1.0, 1e7].map(|factor| Some(M as f64 * factor)));
     with_rule(&run, LIMITS[1]).exits(0).prints("may not hold");
     report(&run).prints("The size of 1 migration is unknown");
 }
