@@ -22,11 +22,12 @@ enum Contribution {
 
 /// One process's contribution to each rule.
 #[derive(Serialize, Deserialize)]
-struct Partial(Whose, Vec<Contribution>);
+pub(crate) struct Partial(Whose, Vec<Contribution>);
 
-struct Checking<'a> {
-    plan: &'a Plan,
-    capture: &'a Trace,
+/// A plan at work on a capture, for an analysis that reads the capture itself.
+pub(crate) struct Checking<'a> {
+    pub plan: &'a Plan,
+    pub capture: &'a Trace,
 }
 
 impl Fold for Checking<'_> {
@@ -39,17 +40,23 @@ impl Fold for Checking<'_> {
     }
 
     fn finish(&self, (): (), trace: ProcessTrace) -> Result<Partial> {
+        self.partial(&trace)
+    }
+}
+
+impl Checking<'_> {
+    pub fn partial(&self, trace: &ProcessTrace) -> Result<Partial> {
         let indexes = Indexes::default();
         let contribute = |rule: &Rule| {
             let kernels =
                 rule.kernel.as_ref().map(|pattern| trace.names.classify(|name| pattern.is_match(name)));
-            let subject = Subject { capture: self.capture, trace: &trace, kernels, indexes: &indexes };
+            let subject = Subject { capture: self.capture, trace, kernels, indexes: &indexes };
             Ok(match rule.pooled {
                 true => Contribution::Evidence(rule.check.gather(&subject)?),
                 false => Contribution::Finding(Box::new(rule.check.judge(&subject)?)),
             })
         };
-        Ok(Partial(Whose::from(&trace), parallel::map(self.plan.rules.iter(), contribute)?))
+        Ok(Partial(Whose::from(trace), parallel::map(self.plan.rules.iter(), contribute)?))
     }
 }
 
@@ -75,13 +82,39 @@ fn outcome_of_processes(rule: &Rule, mut findings: Vec<(&Whose, Finding)>) -> Ou
 
 impl Plan {
     pub fn run(&self, capture: &Trace) -> Result<(Report, Warnings)> {
-        let mut processes = Vec::new();
-        let mut by_rule: Vec<Vec<Contribution>> = self.rules.iter().map(|_| Vec::new()).collect();
-        let warnings = capture.fold(&Checking { plan: self, capture }, |Partial(whose, contributions)| {
-            processes.push(whose);
-            by_rule.iter_mut().zip(contributions).for_each(|(all, contribution)| all.push(contribution));
+        let mut partials = Vec::new();
+        let warnings = capture.fold(&Checking { plan: self, capture }, |partial| {
+            partials.push(partial);
             Ok(())
         })?;
+        Ok((self.report(partials, capture)?, warnings))
+    }
+
+    /// Runs the checks and an analysis in one reading. The analysis is as for [`Trace::map`].
+    pub fn run_beside<T: Send>(
+        &self,
+        capture: &Trace,
+        want: Want,
+        work: impl Fn(&ProcessTrace) -> T + Sync,
+        mut merge: impl FnMut(T) + Send,
+    ) -> Result<(Report, Warnings)> {
+        let (checking, mut partials) = (Checking { plan: self, capture }, Vec::new());
+        let both = |trace| Ok(parallel::join(|| work(&trace), || checking.partial(&trace)));
+        let warnings = capture.map(want | checking.want(), both, |(result, partial)| {
+            merge(result);
+            partials.push(partial?);
+            Ok(())
+        })?;
+        Ok((self.report(partials, capture)?, warnings))
+    }
+
+    pub fn report(&self, partials: Vec<Partial>, capture: &Trace) -> Result<Report> {
+        let mut processes = Vec::new();
+        let mut by_rule: Vec<Vec<Contribution>> = self.rules.iter().map(|_| Vec::new()).collect();
+        for Partial(whose, contributions) in partials {
+            processes.push(whose);
+            by_rule.iter_mut().zip(contributions).for_each(|(all, contribution)| all.push(contribution));
+        }
         let outcome = |(rule, contributions): (&Rule, Vec<Contribution>)| {
             let (mut findings, mut evidence) = (Vec::new(), Vec::new());
             for (whose, contribution) in processes.iter().zip(contributions) {
@@ -100,6 +133,6 @@ impl Plan {
             })
         };
         let outcomes = self.rules.iter().zip(by_rule).map(outcome).collect::<Result<_>>()?;
-        Ok((Report::new(outcomes), warnings))
+        Ok(Report::new(outcomes))
     }
 }

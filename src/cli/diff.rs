@@ -11,9 +11,10 @@ use super::args::{FilterArgs, OutputArgs};
 use super::check::RuleArgs;
 use crate::analysis::diff::{self, Options, Run, Scope};
 use crate::analysis::filter::Filter;
-use crate::check::{Plan, Report, Status};
+use crate::check::Plan;
 use crate::error::{Error, Result};
 use crate::output::{Format, printable};
+use crate::parallel;
 use crate::read::Trace;
 use crate::units::Share;
 
@@ -74,18 +75,6 @@ pub(super) struct Arguments {
     output: OutputArgs,
 }
 
-/// What keeps a report from passing.
-fn faults(report: &Report) -> Vec<String> {
-    let faults = report.checks.iter().filter_map(|check| match check.status {
-        Status::Fail => Some(format!("fails the check {}: {}", check.id, check.message)),
-        Status::Skip if check.required => {
-            Some(format!("has nothing for the check {}: {}", check.id, check.message))
-        }
-        _ => None,
-    });
-    faults.collect()
-}
-
 /// A run that is given twice would pass for a repeat without noise.
 fn distinct<'a>(paths: &'a [PathBuf], warnings: &mut Vec<String>) -> Vec<&'a Path> {
     let mut seen = BTreeSet::new();
@@ -99,35 +88,21 @@ fn distinct<'a>(paths: &'a [PathBuf], warnings: &mut Vec<String>) -> Vec<&'a Pat
     first
 }
 
-struct Reader<'a> {
-    ranks: &'a [u32],
-    scope: Scope,
-    plan: Option<Plan>,
-    inputs: Vec<PathBuf>,
-    warnings: Vec<String>,
-}
-
-impl Reader<'_> {
-    fn read(&mut self, path: &Path) -> Result<Run> {
-        let mut trace = Trace::open(&[path.to_owned()])?;
-        trace.keep_ranks(self.ranks);
+/// Each run, and the readers' warnings.
+fn measure(runs: &[(&Path, Trace)], scope: &Scope, plan: &Plan) -> Result<(Vec<Run>, Vec<String>)> {
+    let measure = |(path, trace): &(&Path, Trace)| {
         let in_this_run =
             |error: Error| if error.path().is_some() { error } else { Error::file(path, error) };
-        let ((mut run, warnings), checked) = trace.both(
-            || self.scope.measure(path, &trace).map_err(in_this_run),
-            || self.plan.as_ref().map(|plan| plan.run(&trace)).transpose(),
-        )?;
-        if let Some((report, _)) = checked {
-            run.faults = faults(&report);
-        }
-        self.inputs.extend_from_slice(trace.files());
-        self.warnings.extend(warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
-        Ok(run)
-    }
-
-    fn read_all(&mut self, paths: &[&Path]) -> Result<Vec<Run>> {
-        paths.iter().map(|path| self.read(path)).collect()
-    }
+        let (run, warnings) = scope.measure(path, trace, plan).map_err(in_this_run)?;
+        Ok((run, Vec::from_iter(warnings.iter().map(|warning| format!("{}: {warning}", path.display())))))
+    };
+    // Large runs take turns, so that memory follows one of them.
+    let measured = match runs.iter().all(|(_, trace)| trace.is_small()) {
+        true => parallel::map(runs.iter(), measure)?,
+        false => runs.iter().map(measure).collect::<Result<_>>()?,
+    };
+    let (runs, warnings): (_, Vec<_>) = measured.into_iter().unzip();
+    Ok((runs, warnings.concat()))
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
@@ -136,30 +111,33 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     let [base, new] = [base, new].map(|paths| distinct(paths, &mut repeats));
     let checks = arguments.rules.options();
     let has_checks = !(checks.no_defaults && checks.rule_files.is_empty() && checks.only.is_empty());
-    let mut reader = Reader {
-        ranks: &arguments.rank,
-        scope: Scope {
-            filter: Filter { warmup: arguments.warmup, ..arguments.filter.filter()? },
-            kernels_only: arguments.kernels_only,
-            is_only_run: base.len() == 1 && new.len() == 1,
-        },
-        plan: has_checks.then(|| Plan::new(&checks)).transpose()?,
-        inputs: checks.rule_files,
-        warnings: repeats,
+    let plan = if has_checks { Plan::new(&checks)? } else { Plan { rules: Vec::new() } };
+    let scope = Scope {
+        filter: Filter { warmup: arguments.warmup, ..arguments.filter.filter()? },
+        kernels_only: arguments.kernels_only,
+        is_only_run: base.len() == 1 && new.len() == 1,
     };
-    let (base, new) = (reader.read_all(&base)?, reader.read_all(&new)?);
+    let traces = parallel::map(base.iter().chain(&new), |&path| {
+        let mut trace = Trace::open(&[path.to_owned()])?;
+        trace.keep_ranks(&arguments.rank);
+        Ok((path, trace))
+    })?;
+    let (runs, about_runs) = measure(&traces, &scope, &plan)?;
+    let (base, new) = runs.split_at(base.len());
+    let mut inputs = [checks.rule_files, plan.files()].concat();
+    traces.iter().for_each(|(_, trace)| inputs.extend_from_slice(trace.files()));
     let options = Options {
         fail_above: *fail_above,
         min_share: *min_share,
         allow_different_gpus: *allow_different_gpus,
         allow_different_work: arguments.allow_different_work,
     };
-    let (mut diff, warnings) = diff::compare(&base, &new, &options);
+    let (mut diff, warnings) = diff::compare(base, new, &options);
     let (top, headline) = (arguments.top.map(NonZeroUsize::get), diff.headline());
     if let (Some(rows), Format::Json | Format::Csv) = (top, arguments.output.format) {
         diff.changes.keep_top(rows);
     }
-    arguments.output.print(&diff, &[warnings, reader.warnings].concat(), &reader.inputs, top)?;
+    arguments.output.print(&diff, &[warnings, repeats, about_runs].concat(), &inputs, top)?;
     // CSV has no place for the verdict.
     if arguments.output.output.is_some() || arguments.output.format == Format::Csv {
         super::stderr::say(&headline);

@@ -114,8 +114,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
         top: TOP,
         ..Default::default()
     };
-    let ((digest, warnings), (checks, _)) =
-        trace.both(|| report::analyze(&trace, &options), || plan.run(&trace))?;
+    let (digest, warnings) = report::analyze(&trace, &options, &plan)?;
+    let headline = digest.checks.headline();
     let counters = digest.has_counters.then(|| counter_section(&trace, &options.filter)).transpose()?;
     let unified_memory = digest.has_unified_memory.then(|| unified_memory_section(&trace)).transpose()?;
     warnings.iter().for_each(|warning| stderr::warn(warning));
@@ -123,7 +123,6 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
         title: arguments.title(),
         narrowed_by: arguments.narrowed_by(&options.filter),
         digest,
-        checks: &checks,
         counters,
         unified_memory,
         warnings: &warnings,
@@ -131,6 +130,6 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     file::write_to(Some(&arguments.output), &inputs, |out| {
         html::write(contents, out).map_err(Error::writing)
     })?;
-    stderr::say(&format!("Wrote {} ({})", arguments.output.display(), checks.headline()));
+    stderr::say(&format!("Wrote {} ({headline})", arguments.output.display()));
     Ok(Exit::DONE)
 }

@@ -170,21 +170,9 @@ impl Trace {
         Ok((processes, warnings))
     }
 
-    /// Runs two readings of this capture: side by side if it is so small that holding it twice
-    /// costs nothing, else one after the other.
-    pub(crate) fn both<A: Send, B>(
-        &self,
-        first: impl FnOnce() -> Result<A> + Send,
-        second: impl FnOnce() -> Result<B>,
-    ) -> Result<(A, B)> {
-        const SMALL_BYTES: u64 = 16 << 20;
-        if self.bytes() > SMALL_BYTES || parallel::threads() == 1 {
-            return Ok((first()?, second()?));
-        }
-        std::thread::scope(|scope| {
-            let (first, second) = (scope.spawn(first), second());
-            Ok((first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, second?))
-        })
+    /// Whether it is so small that holding it beside others costs nothing.
+    pub(crate) fn is_small(&self) -> bool {
+        self.bytes() <= 16 << 20
     }
 
     fn sources_to_read(&self) -> Vec<&Source> {

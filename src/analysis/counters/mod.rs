@@ -3,6 +3,7 @@
 
 mod cycles;
 pub(crate) mod dead;
+mod doubts;
 pub(crate) mod facts;
 mod formula;
 mod groups;

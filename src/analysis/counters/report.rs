@@ -14,13 +14,15 @@ use super::metrics::{self, Lack, WITHHELD};
 use super::occupancy::{self, Demand, OccupancyRow};
 use super::series::{self, SeriesRow};
 use super::sheet::Sheet;
-use super::{dead, passes, waves};
+use super::{dead, doubts, passes, waves};
 use crate::analysis::filter::Filter;
+use crate::check::Checking;
 use crate::error::Result;
 use crate::output::shorten::shorten;
-use crate::read::{Trace, Warnings};
+use crate::parallel;
+use crate::read::{Fold, Trace, Warnings};
 use crate::trace::{AgentKind, ProcessTrace, Samples};
-use crate::units::{Share, counted, listed};
+use crate::units::{Share, listed};
 
 /// The one metric that needs no counters.
 pub(crate) const THEORETICAL_OCCUPANCY: &str = "theoretical_occupancy";
@@ -149,40 +151,24 @@ struct Part {
     samples: Vec<SeriesRow>,
 }
 
-fn doubts(sheet: &Sheet, trace: &ProcessTrace, tests: &[dead::Tested]) -> Vec<String> {
-    let dead = tests.iter().filter(|tested| tested.is_suspect());
-    let (mut mismatches, mut first) = (0, None);
-    waves::compare(sheet, &trace.dispatches, waves::Allowance::default(), |mismatch| {
-        mismatches += 1;
-        first.get_or_insert_with(|| mismatch.describe(sheet));
-    });
-    let waves = first.map(|first| {
-        format!("the launch shape contradicts {} (first: {first})", counted(mismatches, "count"))
-    });
-    dead.map(|tested| tested.describe()).chain(waves).collect()
-}
-
-fn part(mut trace: ProcessTrace, options: &Options, metrics: &[&'static Metric]) -> Part {
-    for gpu in trace.agents.iter_mut().filter(|agent| agent.kind == AgentKind::Gpu && agent.name.is_none()) {
-        gpu.name.clone_from(&options.architecture);
-    }
-    let (selection, pass) = (options.filter.select(&trace), trace.process.pass);
+fn part(trace: &ProcessTrace, options: &Options, metrics: &[&'static Metric]) -> Part {
+    let (selection, pass) = (options.filter.select(trace), trace.process.pass);
     let keeps = |row| selection.dispatch(row);
     let inputs =
         metrics.iter().flat_map(|metric| metric.inputs()).chain(dead::inputs()).chain(waves::inputs());
     let inputs = inputs.collect();
-    let mut sheet = metrics::sheet(&trace, keeps, &inputs);
+    let mut sheet = metrics::sheet(trace, keeps, &inputs);
     // A counter is not dead because the chosen kernels left it at 0.
     let tests = match options.filter.keeps_everything() {
         true => dead::test(&sheet),
-        false => dead::test(&metrics::sheet(&trace, |_| true, &inputs)),
+        false => dead::test(&metrics::sheet(trace, |_| true, &inputs)),
     };
     dead::mark(&mut sheet, &tests);
     let mut grouping = Grouping::new(&sheet, options.by);
     grouping
-        .add_counters(&trace, |name| options.counters.as_ref().is_none_or(|pattern| pattern.is_match(name)));
+        .add_counters(trace, |name| options.counters.as_ref().is_none_or(|pattern| pattern.is_match(name)));
     let lacks = if pass.is_none() { grouping.add_metrics(metrics) } else { Vec::new() };
-    let samples = series::of_process(&trace, |row| {
+    let samples = series::of_process(trace, |row| {
         selection.gpu(trace.samples.agent_id.at(row))
             && selection.starts_in_window(trace.samples.start_ns.at(row))
     });
@@ -192,12 +178,12 @@ fn part(mut trace: ProcessTrace, options: &Options, metrics: &[&'static Metric])
         pass,
         replays: trace.counter_catalogue.iter().filter_map(|info| info.replay).max().unwrap_or(1),
         label: trace.process.label(),
-        doubts: doubts(&sheet, &trace, &tests)
+        doubts: doubts::of_sheet(&sheet, trace, &tests)
             .into_iter()
             .chain(samples.iter().filter_map(SeriesRow::fault))
             .collect(),
         occupancy: if options.wants(THEORETICAL_OCCUPANCY) {
-            occupancy::of_process(&trace, keeps)
+            occupancy::of_process(trace, keeps)
         } else {
             Vec::new()
         },
@@ -209,7 +195,9 @@ fn part(mut trace: ProcessTrace, options: &Options, metrics: &[&'static Metric])
 /// The counters and metrics of a capture. A capture without counters gives empty lists.
 pub(crate) fn analyze(trace: &Trace, options: &Options) -> Result<(CounterReport, Warnings)> {
     let metrics: Vec<&Metric> = METRICS.iter().filter(|metric| options.wants(&metric.name)).collect();
-    let want = waves::want() | occupancy::want() | Samples::ALL | options.filter.want();
+    let plan = doubts::plan(options.filter.kernel.as_ref())?;
+    let (checking, mut checked) = (Checking { plan: &plan, capture: trace }, Vec::new());
+    let want = waves::want() | occupancy::want() | Samples::ALL | options.filter.want() | checking.want();
     let mut report = CounterReport {
         chose_metrics: !options.metrics.is_empty(),
         is_filtered: !options.filter.keeps_everything(),
@@ -218,7 +206,18 @@ pub(crate) fn analyze(trace: &Trace, options: &Options) -> Result<(CounterReport
     let (mut groups, mut lacks, mut sheets) = (Groups::default(), Vec::new(), Vec::new());
     let mut occupancy: BTreeMap<Option<u32>, Vec<OccupancyRow>> = BTreeMap::new();
     let is_one_process = trace.processes().count() == 1;
-    let merge = |part: Part| {
+    let work = |mut process: ProcessTrace| {
+        for gpu in
+            process.agents.iter_mut().filter(|agent| agent.kind == AgentKind::Gpu && agent.name.is_none())
+        {
+            gpu.name.clone_from(&options.architecture);
+        }
+        let (part, checks) =
+            parallel::join(|| part(&process, options, &metrics), || checking.partial(&process));
+        Ok((part, checks?))
+    };
+    let merge = |(part, checks): (Part, _)| {
+        checked.push(checks);
         groups.merge(part.groups);
         report.passes = report.passes.max(part.replays as usize);
         lacks.extend(part.lacks);
@@ -229,7 +228,8 @@ pub(crate) fn analyze(trace: &Trace, options: &Options) -> Result<(CounterReport
         report.doubts.extend(part.doubts.into_iter().map(|doubt| format!("{whose}{doubt}")));
         Ok(())
     };
-    let warnings = trace.map(want, |process| Ok(part(process, options, &metrics)), merge)?;
+    let warnings = trace.map(want, work, merge)?;
+    report.doubts.extend(doubts::of_checks(plan.report(checked, trace)?));
 
     let joined = passes::join(sheets);
     for sheet in &joined.sheets {

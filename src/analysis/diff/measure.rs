@@ -14,6 +14,7 @@ use crate::analysis::filter::{Filter, Selection};
 use crate::analysis::gaps::{self, Causes, Sweep};
 use crate::analysis::launches::is_runtime;
 use crate::analysis::summary::{self, Section, Split, Summary};
+use crate::check::{Plan, Report, Status};
 use crate::error::Result;
 use crate::read::{Fold, Trace};
 use crate::trace::{Counters, Dispatches, Interval, Name, ProcessTrace, Want};
@@ -84,6 +85,18 @@ fn resources(trace: &ProcessTrace, selection: &Selection) -> Vec<(Arc<str>, Reso
     named(trace, by_name)
 }
 
+/// What keeps a report from passing.
+fn faults(report: &Report) -> Vec<String> {
+    let faults = report.checks.iter().filter_map(|check| match check.status {
+        Status::Fail => Some(format!("fails the check {}: {}", check.id, check.message)),
+        Status::Skip if check.required => {
+            Some(format!("has nothing for the check {}: {}", check.id, check.message))
+        }
+        _ => None,
+    });
+    faults.collect()
+}
+
 impl Scope {
     fn summary(&self) -> summary::Options {
         let copies = (!self.kernels_only && self.filter.kernel.is_none()).then_some(Section::Copies);
@@ -105,7 +118,7 @@ impl Scope {
     fn part(&self, trace: &ProcessTrace, gaps: &gaps::Options) -> Part {
         let selection = self.filter.select(trace);
         let dispatches = in_order(kept_dispatches(trace, &selection).take_while(|_| self.is_only_run));
-        let copies = trace.copies.intervals().take_while(|_| self.is_only_run);
+        let copies = trace.copies.intervals().take_while(|_| self.is_only_run && !self.kernels_only);
         let copies = in_order(copies.filter(|(row, _)| selection.copy(*row)));
         let mut part = Part {
             summary: self.summary().partial(summary::State::default(), trace),
@@ -129,7 +142,7 @@ impl Scope {
     }
 
     /// The run, and the reader's warnings.
-    pub fn measure(&self, path: &Path, trace: &Trace) -> Result<(Run, Vec<String>)> {
+    pub fn measure(&self, path: &Path, trace: &Trace, plan: &Plan) -> Result<(Run, Vec<String>)> {
         let gaps = gaps::Options {
             kernels_only: self.kernels_only,
             filter: self.filter.clone(),
@@ -137,14 +150,13 @@ impl Scope {
         };
         let mut run = Run { path: path.display().to_string(), ..Run::default() };
         let mut merger = summary::Merger::default();
-        let read = trace.map(
+        let (checks, read) = plan.run_beside(
+            trace,
             self.want(&gaps),
-            |process| Ok(self.part(&process, &gaps)),
-            |part| {
-                merger.add(part.add_to(&mut run));
-                Ok(())
-            },
+            |process| self.part(process, &gaps),
+            |part| merger.add(part.add_to(&mut run)),
         )?;
+        run.faults = faults(&checks);
         add_tallies(&mut run, &merger.finish(&self.summary())?.0);
         let mut warnings = read.sentences();
         if run.recording.has_counters {

@@ -53,7 +53,7 @@ impl Timeline {
 pub(crate) struct Run {
     pub(super) path: String,
     /// Why it cannot be trusted: the checks that it did not pass.
-    pub faults: Vec<String>,
+    pub(super) faults: Vec<String>,
     pub(super) timelines: Vec<Timeline>,
     pub(super) models: BTreeSet<Model>,
     pub(super) kernels: BTreeMap<Arc<str>, Tally>,

@@ -1,4 +1,4 @@
-//! What a report shows of a capture, from one reading of it: the summary, the gaps, each kernel's
+//! What a report shows of a capture, from one reading of it: the checks, the summary, the gaps, each kernel's
 //! durations and a timeline whose size does not follow the capture's.
 
 mod distribution;
@@ -15,11 +15,14 @@ pub(crate) use self::timeline::{Detail, Lane, Timeline};
 use super::filter::Filter;
 use super::gaps::{self, Gaps};
 use super::summary::{self, Summary};
+use crate::check::{Plan, Report};
 use crate::error::Result;
+use crate::parallel;
 use crate::read::{Fold, Trace};
 use crate::trace::{Counters, Dispatches, ProcessTrace, Samples, UmEvents};
 
 pub(crate) struct Digest {
+    pub checks: Report,
     pub summary: Summary,
     pub gaps: Gaps,
     pub distributions: Distributions,
@@ -40,39 +43,45 @@ struct Partial {
 
 /// The filter may choose GPUs and a time window, but not kernels or ranges: the timeline takes
 /// whatever is not a gap to be busy.
-pub(crate) fn analyze(trace: &Trace, options: &gaps::Options) -> Result<(Digest, Vec<String>)> {
+pub(crate) fn analyze(trace: &Trace, options: &gaps::Options, plan: &Plan) -> Result<(Digest, Vec<String>)> {
     let filter: &Filter = &options.filter;
     let summarizing = summary::Options { filter: filter.clone(), ..Default::default() };
     let processes = trace.processes().count().max(1);
     let threshold = timeline::Threshold::default();
-    let digest = |process: ProcessTrace| {
-        let gaps = gaps::Partial::of(&process, options);
-        Ok(Partial {
-            summary: summarizing.partial(Default::default(), &process),
-            distributions: Distributions::of(&process, filter),
-            timeline: timeline::Partial::of(&process, gaps.rows(), options, processes, &threshold),
+    let digest = |process: &ProcessTrace| {
+        let idleness = || {
+            let gaps = gaps::Partial::of(process, options);
+            (timeline::Partial::of(process, gaps.rows(), options, processes, &threshold), gaps)
+        };
+        let durations =
+            || (summarizing.partial(Default::default(), process), Distributions::of(process, filter));
+        let ((timeline, gaps), (summary, distributions)) = parallel::join(idleness, durations);
+        Partial {
+            summary,
+            distributions,
+            timeline,
             gaps,
             has_counters: !process.counters.is_empty() || !process.samples.is_empty(),
             has_unified_memory: !process.um_events.is_empty(),
-        })
+        }
     };
     let (mut summaries, mut all_gaps) = (summary::Merger::default(), gaps::Merger::default());
     let (mut distributions, mut timelines) = (Distributions::default(), timeline::Merger::default());
     let (mut has_counters, mut has_unified_memory) = (false, false);
     let presence = Counters::name | Samples::name | UmEvents::ALL;
     let want = Fold::want(&summarizing) | options.want() | Dispatches::queue_id | presence;
-    let read = trace.map(want, digest, |partial| {
+    let (checks, read) = plan.run_beside(trace, want, digest, |partial| {
         summaries.add(partial.summary);
         all_gaps.add(partial.gaps);
         distributions.merge(partial.distributions);
         timelines.add(partial.timeline, &threshold);
         has_counters |= partial.has_counters;
         has_unified_memory |= partial.has_unified_memory;
-        Ok(())
     })?;
     let (summary, about_summary) = summaries.finish(&summarizing)?;
     let (gaps, about_gaps) = all_gaps.finish(options);
     let digest = Digest {
+        checks,
         summary,
         gaps,
         distributions,

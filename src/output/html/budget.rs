@@ -1,5 +1,6 @@
 //! How many bytes each part of the page may take, so that the whole stays under 5 MB.
 
+use serde::Serialize;
 use serde_json::Value;
 
 pub(super) const TIMELINE: usize = 2_900_000;
@@ -33,8 +34,19 @@ const _: () = assert!(
 const TEXT: usize = 1_000;
 
 /// As JSON that can stand in a `<script>` element, which only `</` and `<!` could end or upset.
-pub(super) fn embedded(value: &Value) -> String {
-    value.to_string().replace("</", "<\\/").replace("<!", "\\u003c!")
+pub(super) fn embedded(value: &impl Serialize) -> String {
+    let json = serde_json::to_string(value).expect("the page's data has only texts for keys");
+    let (mut safe, mut pieces) = (String::with_capacity(json.len()), json.split('<'));
+    safe.extend(pieces.next());
+    for piece in pieces {
+        safe.push_str(match piece.as_bytes().first() {
+            Some(b'/') => "<\\",
+            Some(b'!') => "\\u003c",
+            _ => "<",
+        });
+        safe.push_str(piece);
+    }
+    safe
 }
 
 /// With the comma that follows it.

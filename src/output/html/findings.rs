@@ -134,7 +134,7 @@ fn headline(section: &str, document: &Document) -> Value {
     finding(section, &sentences.collect::<Vec<_>>().join(" "))
 }
 
-pub(super) fn findings(digest: &Digest, report: &Report, more: [(&str, Option<&Document>); 2]) -> Value {
+pub(super) fn findings(digest: &Digest, more: [(&str, Option<&Document>); 2]) -> Value {
     let gaps = &digest.gaps;
     let is_idle = gaps.total.idle_share >= NOTABLE_OF_SPAN;
     let idleness = [Some(gaps.headline()), cause(gaps)].into_iter().flatten().collect::<Vec<_>>().join(" ");
@@ -147,5 +147,5 @@ pub(super) fn findings(digest: &Digest, report: &Report, more: [(&str, Option<&D
         communication(gaps),
     ];
     let more = more.into_iter().filter_map(|(section, document)| Some(headline(section, document?)));
-    checks(report).chain(about_time.into_iter().flatten()).chain(more).collect()
+    checks(&digest.checks).chain(about_time.into_iter().flatten()).chain(more).collect()
 }

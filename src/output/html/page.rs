@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::blocks::{MOST_ROWS, blocks};
 use super::budget;
 use super::findings::findings;
 use super::names::{FAVOURED, Names};
-use super::timeline::{self, causes};
+use super::timeline::{self, TimelineData, causes};
 use crate::analysis::gaps::{Gaps, GpuGaps, Transition};
 use crate::analysis::report::{Digest, Distributions};
 use crate::analysis::summary::{ProcessRow, Row, Summary};
@@ -23,7 +24,6 @@ pub(crate) struct Contents<'a> {
     /// The options that narrow the report, as typed.
     pub narrowed_by: Vec<String>,
     pub digest: Digest,
-    pub checks: &'a Report,
     pub counters: Option<Document>,
     pub unified_memory: Option<Document>,
     pub warnings: &'a [String],
@@ -109,16 +109,23 @@ fn hardware(summary: &Summary) -> String {
     listed(models.collect::<std::collections::BTreeSet<_>>(), 3)
 }
 
-pub(super) fn data(contents: Contents) -> Value {
-    let Contents { title, narrowed_by, digest, checks: report, counters, unified_memory, warnings } =
-        contents;
+#[derive(Serialize)]
+pub(super) struct Data {
+    #[serde(flatten)]
+    sections: Value,
+    timeline: TimelineData,
+    names: Value,
+}
+
+pub(super) fn data(contents: Contents) -> Data {
+    let Contents { title, narrowed_by, digest, counters, unified_memory, warnings } = contents;
     let more = [("counters", counters.as_ref()), ("unified-memory", unified_memory.as_ref())];
-    let findings = findings(&digest, report, more);
-    let Digest { mut summary, gaps, distributions, timeline, .. } = digest;
+    let findings = findings(&digest, more);
+    let Digest { checks: report, mut summary, gaps, distributions, timeline, .. } = digest;
     // Names get their room in the order in which they are asked for.
     let names = &mut Names::default();
     summary.kernels.iter().take(FAVOURED / 2).for_each(|row| _ = names.number(&row.key.name));
-    let mut data = json!({
+    let sections = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "title": budget::clipped(&title, 200),
         "provenance": budget::text(&summary.provenance()),
@@ -136,10 +143,9 @@ pub(super) fn data(contents: Contents) -> Value {
         "unified_memory": unified_memory.map(|document| blocks(&document, names)),
         "processes": budget::rows(summary.processes.iter().map(process), budget::PROCESSES),
         "tables": blocks(&other_tables(&mut summary), names),
-        "checks": checks(report),
+        "checks": checks(&report),
         "warnings": budget::rows(warnings.iter().map(|warning| budget::text(warning).into()), budget::WARNINGS),
     });
-    data["timeline"] = timeline::timeline(timeline, &gaps, names);
-    data["names"] = std::mem::take(names).finish();
-    data
+    let timeline = timeline::timeline(timeline, &gaps, names);
+    Data { sections, timeline, names: std::mem::take(names).finish() }
 }

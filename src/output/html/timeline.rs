@@ -1,6 +1,8 @@
 //! The timeline as the page holds it: columns of small numbers, counted from each lane's origin,
 //! since JavaScript's numbers are exact only up to 2^53.
 
+use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::budget;
@@ -12,6 +14,48 @@ use crate::trace::Interval;
 
 /// Slices are not joined beyond this.
 const FEWEST_SLICES: usize = 32;
+
+// These hold up to millions of numbers, each of which would take 72 bytes in a `Value`.
+#[derive(Serialize)]
+struct SliceColumns {
+    width: i64,
+    idle: [Vec<i64>; 4],
+    longest: Vec<usize>,
+    operations: Vec<usize>,
+}
+
+#[derive(Serialize)]
+struct TrackColumns<'a> {
+    label: &'a str,
+    step: Vec<i64>,
+    duration: Vec<i64>,
+    name: Vec<usize>,
+}
+
+#[derive(Serialize)]
+struct GapColumns {
+    step: Vec<i64>,
+    idle: [Vec<i64>; 4],
+}
+
+#[derive(Serialize)]
+struct LaneData<'a> {
+    span: [i64; 2],
+    exact: Vec<[i64; 2]>,
+    tracks: Vec<TrackColumns<'a>>,
+    gaps: GapColumns,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    whole: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    slices: Option<SliceColumns>,
+}
+
+#[derive(Serialize)]
+pub(super) struct TimelineData {
+    lanes: Vec<Box<RawValue>>,
+    #[serde(flatten)]
+    rest: Value,
+}
 
 pub(super) fn causes(Causes { host, launch, queued, unknown }: Causes) -> [i64; 4] {
     [host, launch, queued, unknown]
@@ -40,21 +84,21 @@ fn by_cause(rows: &[[i64; 4]]) -> [Vec<i64>; 4] {
     })
 }
 
-fn slices(parts: &Slices, names: &mut Names) -> Value {
+fn slices(parts: &Slices, names: &mut Names) -> SliceColumns {
     let Slices { width_ns, slices, .. } = parts;
     let idle: Vec<_> =
         slices.iter().enumerate().map(|(at, slice)| thousandths(slice.idle_ns, parts.length(at))).collect();
     let longest = slices.iter().map(|slice| slice.longest.as_ref().map_or(0, |(_, name)| names.number(name)));
-    json!({
-        "width": width_ns,
-        "idle": by_cause(&idle),
-        "longest": longest.collect::<Vec<_>>(),
-        "operations": slices.iter().map(|slice| slice.operations).collect::<Vec<_>>(),
-    })
+    SliceColumns {
+        width: *width_ns,
+        idle: by_cause(&idle),
+        longest: longest.collect(),
+        operations: slices.iter().map(|slice| slice.operations).collect(),
+    }
 }
 
 /// A lane with some of its spans, and with its operations and gaps wherever `details` cover it.
-fn lane(lane: &Lane, details: &[&Detail], more: &[&Span], names: &mut Names) -> Value {
+fn lane<'a>(lane: &'a Lane, details: &[&Detail], more: &[&Span], names: &mut Names) -> LaneData<'a> {
     let mut spans: Vec<&Span> =
         details.iter().flat_map(|detail| &detail.spans).chain(more.iter().copied()).collect();
     spans.sort();
@@ -62,54 +106,54 @@ fn lane(lane: &Lane, details: &[&Detail], more: &[&Span], names: &mut Names) -> 
     let mut gaps: Vec<_> = details.iter().flat_map(|detail| &detail.gaps).collect();
     gaps.sort_by_key(|(time, _)| *time);
     gaps.dedup_by_key(|(time, _)| *time);
-    let track = |(position, label): (usize, &String)| {
+    let track = |(position, label): (usize, &'a String)| {
         let spans = spans.iter().filter(|span| usize::from(span.track) == position);
-        json!({
-            "label": label,
-            "step": steps(spans.clone().map(|span| span.time), lane.origin),
-            "duration": spans.clone().map(|span| span.time.duration()).collect::<Vec<_>>(),
-            "name": spans.map(|span| names.number(&span.name)).collect::<Vec<_>>(),
-        })
+        TrackColumns {
+            label,
+            step: steps(spans.clone().map(|span| span.time), lane.origin),
+            duration: spans.clone().map(|span| span.time.duration()).collect(),
+            name: spans.map(|span| names.number(&span.name)).collect(),
+        }
     };
-    let tracks: Value = lane.tracks.iter().enumerate().map(track).collect();
     let exact: Union = details.iter().map(|detail| detail.covers).collect();
     let relative = |time: &Interval| [time.start - lane.origin, time.end - lane.origin];
-    json!({
-        "span": relative(&lane.span),
-        "exact": exact.parts().iter().map(relative).collect::<Vec<_>>(),
-        "tracks": tracks,
-        "gaps": {
-            "step": steps(gaps.iter().map(|(time, _)| *time), lane.origin),
-            "idle": by_cause(&gaps.iter().map(|(_, parts)| causes(*parts)).collect::<Vec<_>>()),
+    LaneData {
+        span: relative(&lane.span),
+        exact: exact.parts().iter().map(relative).collect(),
+        tracks: lane.tracks.iter().enumerate().map(track).collect(),
+        gaps: GapColumns {
+            step: steps(gaps.iter().map(|(time, _)| *time), lane.origin),
+            idle: by_cause(&gaps.iter().map(|(_, parts)| causes(*parts)).collect::<Vec<_>>()),
         },
-    })
+        whole: false,
+        slices: None,
+    }
 }
 
-fn whole(of: &Lane, names: &mut Names) -> Option<Value> {
-    let mut lane = lane(of, &[of.whole.as_ref()?], &[], names);
-    lane["whole"] = true.into();
-    Some(lane)
+fn whole<'a>(of: &'a Lane, names: &mut Names) -> Option<LaneData<'a>> {
+    Some(LaneData { whole: true, ..lane(of, &[of.whole.as_ref()?], &[], names) })
 }
 
 /// With the surroundings of the first `windows` top gaps.
-fn aggregated(of: &Lane, timeline: &Timeline, windows: usize, names: &mut Names) -> Value {
+fn aggregated<'a>(of: &'a Lane, timeline: &Timeline, windows: usize, names: &mut Names) -> LaneData<'a> {
     let top = timeline.top_gaps.iter().take(windows);
     let Some(parts) = &of.slices else {
         let near = top.filter(|top| top.process_id == of.process_id).flat_map(|top| &top.on_host);
         return lane(of, &[], &near.chain(&of.longest).collect::<Vec<_>>(), names);
     };
     let details: Vec<&Detail> = top.filter(|top| top.is_in(of)).map(|top| &top.on_gpu).collect();
-    let mut lane = lane(of, &details, &[], names);
-    lane["slices"] = slices(parts, names);
-    lane
+    let lane = lane(of, &details, &[], names);
+    LaneData { slices: Some(slices(parts, names)), ..lane }
 }
 
-fn sized(lane: Value) -> (usize, Value) {
-    (budget::size(&lane), lane)
+/// As JSON, and its bytes with the comma that follows it.
+fn sized(lane: LaneData) -> (usize, Box<RawValue>) {
+    let json = RawValue::from_string(budget::embedded(&lane)).expect("it was just written as JSON");
+    (json.get().len() + 1, json)
 }
 
 /// Every lane in its aggregated form, coarsened until all fit.
-fn all_aggregated(timeline: &mut Timeline, bytes: usize, names: &mut Names) -> Vec<(usize, Value)> {
+fn all_aggregated(timeline: &mut Timeline, bytes: usize, names: &mut Names) -> Vec<(usize, Box<RawValue>)> {
     let mut windows = timeline.top_gaps.len();
     loop {
         let lanes: Vec<_> =
@@ -128,7 +172,7 @@ fn all_aggregated(timeline: &mut Timeline, bytes: usize, names: &mut Names) -> V
 }
 
 /// As many lanes as fit are whole: GPUs before hosts, and the first ranks first.
-fn lanes(timeline: &mut Timeline, bytes: usize, names: &mut Names) -> Vec<Value> {
+fn lanes(timeline: &mut Timeline, bytes: usize, names: &mut Names) -> Vec<Box<RawValue>> {
     let mut wholes: Vec<_> = timeline.lanes.iter().map(|lane| whole(lane, names).map(sized)).collect();
     let all: Option<usize> = wholes.iter().map(|whole| whole.as_ref().map(|(size, _)| size)).sum();
     if all.is_some_and(|all| all <= bytes) {
@@ -163,7 +207,7 @@ pub(super) fn top_gaps(timeline: &Timeline, names: &mut Names) -> Value {
     placed.collect()
 }
 
-pub(super) fn timeline(mut timeline: Timeline, gaps: &Gaps, names: &mut Names) -> Value {
+pub(super) fn timeline(mut timeline: Timeline, gaps: &Gaps, names: &mut Names) -> TimelineData {
     let about = |lane: &Lane| {
         let is_row = |id: (_, _)| lane.is_gpu() && id == (Some(lane.process_id), lane.agent_id);
         let row = gaps.gpus.iter().find(|row| is_row((row.process_id, row.agent_id)));
@@ -178,15 +222,15 @@ pub(super) fn timeline(mut timeline: Timeline, gaps: &Gaps, names: &mut Names) -
     };
     let about: Value = timeline.lanes.iter().map(about).collect();
     let lanes = lanes(&mut timeline, budget::TIMELINE.saturating_sub(budget::size(&about)), names);
-    json!({
+    let rest = json!({
         "about": about,
-        "lanes": lanes,
         "lanes_left_out": timeline.lanes_left_out,
         "lacks_tracks": timeline.lanes.iter().any(|lane| lane.lacks_tracks),
         "clocks": timeline.clocks,
         // As text, which keeps every digit.
         "origin": timeline.lanes.first().filter(|_| timeline.clocks == 1).map(|lane| lane.origin.to_string()),
-    })
+    });
+    TimelineData { lanes, rest }
 }
 
 #[cfg(test)]

@@ -39,6 +39,23 @@ fn one_missing_row_is_found_and_located() {
 }
 
 #[test]
+fn the_table_of_counters_doubts_what_the_checks_fail() {
+    let mut run = with_instances();
+    run.kernel("relu", 900, 950).counter("SQ_WAVES", [4.0; 4]).counter("TCC_HIT", [9.0; 15]);
+    let short = "TCC_HIT has the wrong number of instances in 1 dispatch";
+    let capture = saved(&run, Format::Rocpd);
+    rocvet!["counters", capture.path()].exits(0).prints(short);
+    assert!(!rocvet!["counters", capture.path(), "--kernel", "gemm"].exits(0).stdout.contains(short));
+
+    let with_requests = |requests| {
+        let values = [("TCC_HIT_sum", 6.0), ("TCC_MISS_sum", 4.0), ("TCC_REQ_sum", requests)];
+        rocvet!["counters", saved(&profiled("gfx942", &[&values]), Format::Csv).path()].exits(0)
+    };
+    with_requests(20.0).prints("differs from");
+    assert!(!with_requests(10.0).stdout.contains("look wrong"));
+}
+
+#[test]
 fn a_dispatch_without_counters_is_a_loss_unless_a_filter_explains_it() {
     let without = |rows: &[usize]| {
         let mut run = with_instances();
