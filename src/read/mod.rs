@@ -36,6 +36,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::discover::natural_order;
+pub(crate) use self::rocprofv3_csv::stats::stated_dispatches;
 pub(crate) use self::shard::Role;
 use self::source::Source;
 use self::sqlite::Location;

@@ -6,7 +6,9 @@ use crate::analysis::launches::Launches;
 use crate::check::faults::Faults;
 use crate::check::{Builtin, Check, Finding, Status, Subject};
 use crate::error::Result;
+use crate::read::stated_dispatches;
 use crate::trace::{Allocations, Calls, Copies, Counters, Dispatches, Markers, Oddity, Want};
+use crate::units::{counted, grouped};
 
 pub(crate) const BUILTIN: Builtin = Builtin {
     id: "complete",
@@ -14,7 +16,7 @@ pub(crate) const BUILTIN: Builtin = Builtin {
     on_dispatches: false,
     about: "Fails if a file is cut off in a row, or a database was left in the middle of a write or lacks its \
             process. Warns if counters, copies or allocations were traced and expected, but the database ends \
-            before them.",
+            before them, or if a kernel trace has fewer rows than the kernel_stats.csv beside it counts.",
     settings: &[],
     build: |_| Ok(Box::new(Complete)),
 };
@@ -52,6 +54,21 @@ fn missing_tail(subject: &Subject) -> Option<(&'static str, &'static str)> {
     }
 }
 
+/// A CSV file that was cut at the end of a row looks whole, but for the profiler's own count.
+fn short_of_its_statistics(subject: &Subject) -> Option<Finding> {
+    let process = &subject.process;
+    // With a guid, the file can hold other processes too.
+    if process.format != "csv" || process.guid.is_some() || subject.oddities.get(Oddity::CutOffRow).is_some()
+    {
+        return None;
+    }
+    let rows = subject.dispatches.len() as u64;
+    let (path, stated) = stated_dispatches(&process.path).filter(|(_, stated)| *stated > rows)?;
+    let (name, has) = (path.file_name()?.display(), counted(rows, "dispatch"));
+    let finding = Finding::warn(format!("the trace has {has}, but {name} counts {}", grouped(stated)));
+    Some(finding.advice("The trace was cut short, or that file is left from an earlier run."))
+}
+
 impl Check for Complete {
     /// Some column of every table, so that every file of a CSV run is read to its end.
     fn want(&self) -> Want {
@@ -69,6 +86,7 @@ impl Check for Complete {
                 Finding::fail("the database is unfinished: it does not list its process").advice(ADVICE),
             );
         }
+        short_of_its_statistics(subject).into_iter().for_each(|finding| faults.add(finding));
         if let Some((switch, records)) = missing_tail(subject) {
             faults.add(
                 Finding::warn(format!("the database may be unfinished: {switch} was on, but it has no {records}"))

@@ -5,6 +5,7 @@ mod agents;
 mod counter_join;
 mod files;
 mod rows;
+pub(super) mod stats;
 
 use std::path::PathBuf;
 

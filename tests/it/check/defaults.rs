@@ -249,6 +249,23 @@ fn a_cut_off_row_fails_and_is_told_even_without_the_defaults() {
 }
 
 #[test]
+fn a_trace_cut_between_rows_warns_beside_its_statistics() {
+    // The header and 39 of the 40 rows.
+    let (directory, path) = edited_kernel_csv(|text| text.split_inclusive('\n').take(40).collect());
+    let with_statistics = |rows: &str| {
+        let header = r#""Name","Calls","TotalDurationNs","AverageNs""#;
+        std::fs::write(directory.path().join("100_kernel_stats.csv"), format!("{header}\n{rows}")).unwrap();
+        check_path(&path)
+    };
+    let warning = "has 39 dispatches, but 100_kernel_stats.csv counts 40";
+    expect(with_statistics("\"a<1, 2>\",25,25,1.0\n\"b\",15,15,1.0\n"), "complete", "warn", warning);
+    for rows in ["\"a\",39,39,1.0\n", "\"a\",many,30,1.0\n"] {
+        with_statistics(rows);
+        rocvet!["check", path, "--only", "complete"].exits(0).prints("no sign of an unfinished write");
+    }
+}
+
+#[test]
 fn rounded_timestamps_fail_one_check_only() {
     let round = |text: String| {
         let times = (0..40).flat_map(|step| [at(step) + 5_000, at(step) + 9_000]);
