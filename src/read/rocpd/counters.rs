@@ -6,7 +6,7 @@ use super::table_set::Batch;
 use crate::error::Result;
 use crate::read::counter_sums::CounterSums;
 use crate::read::sqlite::Row;
-use crate::trace::{Cell, Counters, IdMap, Oddity, ProcessTrace, Sample, Samples};
+use crate::trace::{Cell, Counter, Counters, IdMap, Oddity, ProcessTrace, Sample, Samples};
 
 /// Early writers hang several samples on one event. They share its time, so the first will do.
 fn sample_times(context: &Context) -> Result<IdMap<i64>> {
@@ -20,23 +20,52 @@ fn sample_times(context: &Context) -> Result<IdMap<i64>> {
     Ok(times)
 }
 
-pub(super) fn read(
-    context: &Context,
-    dispatch_of_event: &IdMap<u32>,
-    trace: &mut ProcessTrace,
-) -> Result<()> {
-    let &Context { set, want, catalogue, .. } = context;
-    if !want.any(Counters::ALL | Samples::ALL) {
-        return Ok(());
+const COLUMNS: [&str; 4] = ["event_id", "pmc_id", "value", "sample_id"];
+
+fn is_count(value: f64) -> bool {
+    (0.0..f64::INFINITY).contains(&value)
+}
+
+/// Some rows, converted.
+struct Values {
+    batch: Batch,
+    sums: CounterSums,
+    /// The event and counter of the last row, and the sum of their instances so far.
+    current: Option<([i64; 2], Counter)>,
+}
+
+impl Values {
+    /// Most rows are a further instance of the row before, and need no look-up.
+    #[inline(always)]
+    fn add_further_instance(&mut self, row: &Row) -> bool {
+        let Some((ids, sum)) = &mut self.current else { return false };
+        let value = row.real(2);
+        let is_further =
+            row.int(1) == ids[1] && row.int(0) == ids[0] && is_count(value) && row.int(3).is_null();
+        if is_further {
+            (sum.value, sum.instances) = (sum.value + value, sum.instances + 1);
+            sum.max_value = sum.max_value.max(value);
+        }
+        is_further
     }
-    let wants_counters = want.any(Counters::ALL);
-    let sample_times = sample_times(context)?;
-    if !wants_counters && sample_times.len() == 0 {
-        return Ok(());
+
+    fn end_current(&mut self) {
+        if let Some((_, sum)) = self.current.take() {
+            self.sums.add(sum);
+        }
     }
-    let add_row = |(batch, sums): &mut (Batch, CounterSums), row: &Row| {
-        let from = &mut Referrer { table: "pmc_event", row, oddities: &mut batch.oddities };
-        let (event_id, pmc, value) = (row.int(0), catalogue.pmc(from, 1), row.real(2));
+
+    #[inline(never)]
+    fn add(
+        &mut self,
+        row: &Row,
+        context: &Context,
+        dispatch_of_event: &IdMap<u32>,
+        sample_times: &IdMap<i64>,
+    ) {
+        self.end_current();
+        let from = &mut Referrer { table: "pmc_event", row, oddities: &mut self.batch.oddities };
+        let (event_id, pmc, value) = (row.int(0), context.catalogue.pmc(from, 1), row.real(2));
         let place = || format!("rocpd_pmc_event row {}", row.rowid);
         if pmc.is_kfd {
             return;
@@ -45,32 +74,59 @@ pub(super) fn read(
             if !row.int(3).is_null() {
                 return from.oddities.note(Oddity::StreamingCounter, place);
             }
-            if !(0.0..f64::INFINITY).contains(&value) && !pmc.is_derived {
+            if !is_count(value) && !pmc.is_derived {
                 from.oddities.note(Oddity::BadCounterValue, place);
             }
-            if wants_counters {
-                sums.add_instance(dispatch_row, pmc.name, value);
+            if context.want.any(Counters::ALL) {
+                let sum = Counter { dispatch_row, name: pmc.name, value, instances: 1, max_value: value };
+                self.current = Some(([event_id, row.int(1)], sum));
+                // Each row of an unknown counter is counted.
+                if pmc.name.is_null() {
+                    self.end_current();
+                }
             }
         } else if let Some(time) = sample_times.get(event_id) {
             let (name, unit, agent_id) = (pmc.name, pmc.unit, pmc.agent_id);
-            batch.tables.samples.push(Sample { name, agent_id, value, unit, start_ns: time, end_ns: time });
-        } else if set.process_key.is_none() {
+            self.batch.tables.samples.push(Sample {
+                name,
+                agent_id,
+                value,
+                unit,
+                start_ns: time,
+                end_ns: time,
+            });
+        } else if context.set.process_key.is_none() {
             // In shared tables it is more likely another process's.
             from.note(Oddity::CounterWithoutOwner, event_id);
         }
+    }
+}
+
+pub(super) fn read(
+    context: &Context,
+    dispatch_of_event: &IdMap<u32>,
+    trace: &mut ProcessTrace,
+) -> Result<()> {
+    let &Context { set, want, .. } = context;
+    if !want.any(Counters::ALL | Samples::ALL) {
+        return Ok(());
+    }
+    let sample_times = sample_times(context)?;
+    if !want.any(Counters::ALL) && sample_times.len() == 0 {
+        return Ok(());
+    }
+    let add_row = |values: &mut Values, row: &Row| {
+        if !values.add_further_instance(row) {
+            values.add(row, context, dispatch_of_event, &sample_times);
+        }
     };
     let mut sums = CounterSums::default();
-    let new_batch = || (Batch::new(want), CounterSums::default());
-    set.scan(
-        "pmc_event",
-        &["event_id", "pmc_id", "value", "sample_id"],
-        new_batch,
-        add_row,
-        |(batch, batch_sums)| {
-            batch.append_to(trace);
-            batch_sums.rows().for_each(|counter| sums.add(counter));
-        },
-    )?;
+    let new_batch = || Values { batch: Batch::new(want), sums: CounterSums::default(), current: None };
+    set.scan("pmc_event", &COLUMNS, new_batch, add_row, |mut values| {
+        values.end_current();
+        values.batch.append_to(trace);
+        values.sums.rows().for_each(|counter| sums.add(counter));
+    })?;
     trace.tables.counters = sums.finish();
     Ok(())
 }
