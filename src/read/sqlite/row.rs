@@ -121,9 +121,9 @@ impl<'a> Row<'a> {
         match self.slots[column].serial_type {
             NULL => ValueRef::Null,
             REAL => ValueRef::Real(self.real(column)),
-            ..12 => ValueRef::Integer(self.int(column)),
-            even if even % 2 == 0 => ValueRef::Blob(self.bytes(column).unwrap_or_default()),
-            _ => ValueRef::Text(self.bytes(column).unwrap_or_default()),
+            blob @ 12.. if blob % 2 == 0 => ValueRef::Blob(self.bytes(column).unwrap_or_default()),
+            12.. => ValueRef::Text(self.bytes(column).unwrap_or_default()),
+            _ => ValueRef::Integer(self.int(column)),
         }
     }
 
