@@ -45,6 +45,6 @@ impl Printable for Report {
     fn write_csv(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
         let mut report = self.clone();
         report.checks.iter_mut().for_each(|check| check.figures.clear());
-        super::csv::write(&serde_json::to_value(report)?, &self.csv_arrays(), out)
+        super::csv::write(&report, &self.csv_arrays(), out)
     }
 }

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use serde_json::{Map, Value};
+use serde::Serialize;
+
+use super::flatten;
 
 /// Keeps a spreadsheet from running text as a formula, by the usual leading apostrophe.
 pub(crate) fn inert(text: &str) -> Cow<'_, str> {
@@ -14,56 +16,46 @@ pub(crate) fn inert(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Nested keys join with `_`, and a unit moves to the end: `causes_ns.host` is `causes_host_ns`.
-/// Lists of plain values join with `;`, and lists of objects are left to JSON.
-fn flatten(prefix: &str, unit: &str, object: &Map<String, Value>, row: &mut Vec<(String, String)>) {
-    let plain = |value: &Value| match value {
-        Value::Null => String::new(),
-        Value::String(text) => inert(text).into_owned(),
-        other => other.to_string(),
-    };
-    for (key, value) in object {
-        match value {
-            Value::Object(inner) => {
-                let (stem, unit) = key.strip_suffix("_ns").map_or((key.as_str(), unit), |stem| (stem, "_ns"));
-                flatten(&format!("{prefix}{stem}_"), unit, inner, row);
-            }
-            Value::Array(items) if items.is_empty() || items.iter().any(Value::is_object) => {}
-            Value::Array(items) => {
-                row.push((format!("{prefix}{key}"), items.iter().map(plain).collect::<Vec<_>>().join(";")))
-            }
-            _ => row.push((format!("{prefix}{key}{unit}"), plain(value))),
-        }
-    }
+/// Rows mostly have their fields in the header's order, so the search starts after the last one.
+fn column_of(header: &[String], name: &str, next: &mut usize) -> Option<usize> {
+    let column = (*next..header.len()).chain(0..*next).find(|column| header[*column] == name)?;
+    *next = column + 1;
+    Some(column)
 }
 
-/// With several arrays, a first column `section` says which one a row is from.
-pub(super) fn write(result: &Value, arrays: &[&str], out: &mut dyn Write) -> io::Result<()> {
+/// With several arrays, a first column `section` says which one a row is from. The rows are
+/// visited twice, first for the header, so that none is held.
+pub(super) fn write(
+    result: &(impl Serialize + ?Sized),
+    arrays: &[&str],
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut header: Vec<String> = Vec::new();
-    let mut rows: Vec<Vec<String>> = Vec::new();
+    let section = |array| (arrays.len() > 1).then_some(("section", array));
     for array in arrays {
-        for object in result[array].as_array().into_iter().flatten().filter_map(Value::as_object) {
-            let mut fields =
-                Vec::from_iter((arrays.len() > 1).then(|| ("section".to_owned(), (*array).to_owned())));
-            flatten("", "", object, &mut fields);
-            let mut row = vec![String::new(); header.len()];
-            for (name, value) in fields {
-                match header.iter().position(|known| *known == name) {
-                    Some(column) => row[column] = value,
-                    None => {
-                        header.push(name);
-                        row.push(value);
-                    }
+        flatten::rows(result, array, &mut |row| {
+            let mut next = 0;
+            for (name, _) in section(*array).into_iter().chain(row.fields()) {
+                if column_of(&header, name, &mut next).is_none() {
+                    header.push(name.to_owned());
                 }
             }
-            rows.push(row);
-        }
+            Ok(())
+        })?;
     }
-    let width = header.len();
+    if header.is_empty() {
+        return Ok(());
+    }
     let mut writer = csv::Writer::from_writer(out);
-    for mut row in std::iter::once(header).chain(rows).filter(|_| width > 0) {
-        row.resize(width, String::new());
-        writer.write_record(&row).map_err(io_error)?;
+    writer.write_record(&header).map_err(io_error)?;
+    for array in arrays {
+        flatten::rows(result, array, &mut |row| {
+            let (mut cells, mut next) = (vec![""; header.len()], 0);
+            for (name, text) in section(*array).into_iter().chain(row.fields()) {
+                column_of(&header, name, &mut next).into_iter().for_each(|column| cells[column] = text);
+            }
+            writer.write_record(cells).map_err(io_error)
+        })?;
     }
     writer.flush()
 }
@@ -73,5 +65,33 @@ pub(crate) fn io_error(error: csv::Error) -> io::Error {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn rows_with_different_fields_share_one_header() {
+        let result = json!({
+            "second": [{"late": 0.5, "name": "a,b", "causes_ns": null}],
+            "other": [{"unseen": 1}],
+            "first": [
+                {"name": "=cmd", "causes_ns": {"host": 1, "queued": -2}, "shape": {"grid": [4, 1]}, "gaps": [{"a": 1}]},
+                {"name": null, "notes": [], "kept": true},
+            ],
+        });
+        let mut out = Vec::new();
+        write(&result, &["first", "absent", "second"], &mut out).unwrap();
+        let expected = [
+            "section,name,causes_host_ns,causes_queued_ns,shape_grid,kept,late,causes_ns",
+            "first,'=cmd,1,-2,4;1,,,",
+            "first,,,,,true,,",
+            "second,\"a,b\",,,,,0.5,",
+        ];
+        assert_eq!(String::from_utf8(out).unwrap().lines().collect::<Vec<_>>(), expected);
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod csv;
 mod diff;
 mod document;
 pub(crate) mod file;
+mod flatten;
 mod gaps;
 pub(crate) mod html;
 pub(crate) mod junit;
@@ -47,9 +48,9 @@ pub(crate) trait Printable: Serialize {
     /// The JSON arrays whose rows make up the CSV.
     fn csv_arrays(&self) -> Vec<&'static str>;
 
-    /// Replace it for a result with too many rows to pass through a JSON value.
+    /// Replace it for a result whose CSV is not its JSON arrays.
     fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        csv::write(&serde_json::to_value(self)?, &self.csv_arrays(), out)
+        csv::write(self, &self.csv_arrays(), out)
     }
 }
 
