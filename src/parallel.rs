@@ -114,10 +114,13 @@ where
 /// Runs `work` on the items in parallel and hands the results to `consume` in the items' order.
 /// Stops at the first error in that order, so the outcome never depends on timing.
 pub(crate) fn in_order<T, U: Send>(
-    items: impl Iterator<Item = T> + Send,
+    mut items: impl Iterator<Item = T> + Send,
     work: impl Fn(T) -> Result<U> + Sync,
-    consume: impl FnMut(U) -> Result<()> + Send,
+    mut consume: impl FnMut(U) -> Result<()> + Send,
 ) -> Result<()> {
+    if items.size_hint().1.is_some_and(|most| most <= 1) {
+        return items.try_for_each(|item| consume(work(item)?));
+    }
     let pipeline = Pipeline {
         items: Mutex::new(items.fuse().enumerate()),
         work,

@@ -1,5 +1,6 @@
 //! Turns a sweep's gaps into the rows of the result.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
@@ -24,8 +25,9 @@ struct Tally {
     idleness: Idleness,
     lengths: Durations,
     buckets: [(u64, i64); BUCKETS],
-    /// The longest first, and of equals the earliest.
+    /// Candidates, until [`Self::cut_longest`]. No gap up to `too_short` can be one.
     longest: Vec<Gap>,
+    too_short: i64,
     most_longest: usize,
 }
 
@@ -36,6 +38,7 @@ impl Tally {
             lengths: Durations::new(options.approximate),
             buckets: Default::default(),
             longest: Vec::new(),
+            too_short: 0,
             // There can be a hundred thousand launches, and each row carries its gaps' kernel names.
             most_longest: if options.by == Grouping::Launch { 1 } else { options.top.max(1) },
         }
@@ -55,14 +58,19 @@ impl Tally {
 
     #[inline]
     fn keep_if_long(&mut self, gap: &Gap) {
-        let length = gap.interval.duration();
-        if self.longest.len() < self.most_longest
-            || self.longest.last().is_some_and(|shortest| length > shortest.interval.duration())
-        {
-            self.longest
-                .insert(self.longest.partition_point(|known| known.interval.duration() >= length), *gap);
-            self.longest.truncate(self.most_longest);
+        if gap.interval.duration() > self.too_short {
+            self.longest.push(*gap);
+            if self.longest.len() / 2 >= self.most_longest {
+                self.cut_longest();
+            }
         }
+    }
+
+    /// Leaves the longest first, and of equals the earliest.
+    fn cut_longest(&mut self) {
+        self.longest.sort_by_key(|gap| Reverse(gap.interval.duration()));
+        self.longest.truncate(self.most_longest);
+        self.too_short = self.longest.get(self.most_longest - 1).map_or(0, |gap| gap.interval.duration());
     }
 
     fn append(&mut self, later: Self) {
@@ -183,6 +191,7 @@ fn tally(sweep: &Sweep, lane: &Lane, counts: &Mutex<Vec<Counts>>) -> Option<(Tot
         part
     };
     parallel::each(batches, explain, |part| whole.append(part));
+    whole.cut_longest();
     Some((walk.totals()?, whole))
 }
 
