@@ -88,21 +88,26 @@ fn distinct<'a>(paths: &'a [PathBuf], warnings: &mut Vec<String>) -> Vec<&'a Pat
     first
 }
 
-/// Each run, and the readers' warnings.
-fn measure(runs: &[(&Path, Trace)], scope: &Scope, plan: &Plan) -> Result<(Vec<Run>, Vec<String>)> {
-    let measure = |(path, trace): &(&Path, Trace)| {
+/// A run, its files, and the reader's warnings.
+type Measured = (Run, Vec<PathBuf>, Vec<String>);
+
+/// A run is open only while it is measured, since that can take an unpacked copy.
+fn measure(paths: &[&Path], ranks: &[u32], scope: &Scope, plan: &Plan) -> Result<Vec<Measured>> {
+    let open = |path: &Path| Trace::open(&[path.to_owned()]);
+    let measure = |(path, opened): (&Path, Option<Trace>)| {
+        let mut trace = opened.map_or_else(|| open(path), Ok)?;
+        trace.keep_ranks(ranks);
         let in_this_run =
             |error: Error| if error.path().is_some() { error } else { Error::file(path, error) };
-        let (run, warnings) = scope.measure(path, trace, plan).map_err(in_this_run)?;
-        Ok((run, Vec::from_iter(warnings.iter().map(|warning| format!("{}: {warning}", path.display())))))
+        let (run, warnings) = scope.measure(path, &trace, plan).map_err(in_this_run)?;
+        let warnings = warnings.iter().map(|warning| format!("{}: {warning}", path.display())).collect();
+        Ok((run, trace.files().to_vec(), warnings))
     };
-    // Large runs take turns, so that memory follows one of them.
-    let measured = match runs.iter().all(|(_, trace)| trace.is_small()) {
-        true => parallel::map(runs.iter(), measure)?,
-        false => runs.iter().map(measure).collect::<Result<_>>()?,
-    };
-    let (runs, warnings): (_, Vec<_>) = measured.into_iter().unzip();
-    Ok((runs, warnings.concat()))
+    // Runs are alike in size. Large ones take turns, so that memory follows one of them.
+    let mut first = paths.first().map(|path| open(path)).transpose()?;
+    let are_small = first.as_ref().is_some_and(Trace::is_small);
+    let runs = paths.iter().map(|path| (*path, first.take()));
+    if are_small { parallel::map(runs, measure) } else { runs.map(measure).collect() }
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
@@ -117,15 +122,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
         kernels_only: arguments.kernels_only,
         is_only_run: base.len() == 1 && new.len() == 1,
     };
-    let traces = parallel::map(base.iter().chain(&new), |&path| {
-        let mut trace = Trace::open(&[path.to_owned()])?;
-        trace.keep_ranks(&arguments.rank);
-        Ok((path, trace))
-    })?;
-    let (runs, about_runs) = measure(&traces, &scope, &plan)?;
+    let (mut runs, mut inputs, mut about_runs) =
+        (Vec::new(), [checks.rule_files, plan.files()].concat(), repeats);
+    for (run, files, warnings) in measure(&[&base[..], &new].concat(), &arguments.rank, &scope, &plan)? {
+        runs.push(run);
+        inputs.extend(files);
+        about_runs.extend(warnings);
+    }
     let (base, new) = runs.split_at(base.len());
-    let mut inputs = [checks.rule_files, plan.files()].concat();
-    traces.iter().for_each(|(_, trace)| inputs.extend_from_slice(trace.files()));
     let options = Options {
         fail_above: *fail_above,
         min_share: *min_share,
@@ -137,7 +141,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     if let (Some(rows), Format::Json | Format::Csv) = (top, arguments.output.format) {
         diff.changes.keep_top(rows);
     }
-    arguments.output.print(&diff, &[warnings, repeats, about_runs].concat(), &inputs, top)?;
+    arguments.output.print(&diff, &[warnings, about_runs].concat(), &inputs, top)?;
     // CSV has no place for the verdict.
     if arguments.output.output.is_some() || arguments.output.format == Format::Csv {
         super::stderr::say(&headline);

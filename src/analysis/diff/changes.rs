@@ -154,25 +154,25 @@ impl<'a> Sides<'a> {
             return Vec::new();
         }
         let lacks_axes = self.runs().any(|run| run.recording.lacks_axes);
-        let comparable = |run: &Run| {
-            let mut shapes: BTreeMap<(Arc<str>, Shape), Tally> = BTreeMap::new();
-            for ((name, shape), tally) in &run.shapes {
-                let workgroup = shape.workgroup_size().try_into().unwrap_or(u32::MAX);
-                let totals = Shape { grid: [shape.work_items(), 1, 1], workgroup: [workgroup, 1, 1] };
+        let of_kernel = |name: &Arc<str>| {
+            let comparable = |run: &Run| {
+                let mut shapes: BTreeMap<Shape, Tally> = BTreeMap::new();
+                for (shape, tally) in run.shapes.get(name).into_iter().flatten() {
+                    let workgroup = shape.workgroup_size().try_into().unwrap_or(u32::MAX);
+                    let totals = Shape { grid: [shape.work_items(), 1, 1], workgroup: [workgroup, 1, 1] };
+                    shapes.entry(if lacks_axes { totals } else { *shape }).or_default().add(tally);
+                }
                 shapes
-                    .entry((name.clone(), if lacks_axes { totals } else { *shape }))
-                    .or_default()
-                    .add(tally);
-            }
-            shapes
+            };
+            let shapes: Vec<_> = self.runs().map(comparable).collect();
+            self.line_up(
+                &Vec::from_iter(&shapes),
+                |shape| (name.clone(), Some(*shape)),
+                within::of_deviations,
+            )
         };
-        let shapes: Vec<_> = self.runs().map(comparable).collect();
-        let identity = |(name, shape): &(Arc<str>, Shape)| (name.clone(), Some(*shape));
-        let mut work = self.line_up(&Vec::from_iter(&shapes), identity, within::of_deviations);
-        let kernels = work.chunk_by(|a, b| a.name == b.name);
-        let several: BTreeSet<Arc<str>> =
-            kernels.filter_map(|shapes| Some(shapes.get(1)?.name.clone())).collect();
-        work.retain(|work| several.contains(&work.name));
+        let names: BTreeSet<&Arc<str>> = self.runs().flat_map(|run| run.shapes.keys()).collect();
+        let work = names.into_iter().map(of_kernel).filter(|shapes| shapes.len() > 1).flatten().collect();
         ranked(self.rows(work, kernel_ns, Pooling::Alike))
     }
 

@@ -236,7 +236,9 @@ fn add_tallies(run: &mut Run, summary: &Summary) {
     for row in &summary.kernels {
         let tally = tally(&row.statistics);
         run.kernels.entry(row.key.name.clone()).or_default().add(&tally);
-        run.shapes.extend(row.key.shape.map(|shape| ((row.key.name.clone(), shape), tally)));
+        if let Some(shape) = row.key.shape {
+            run.shapes.entry(row.key.name.clone()).or_default().push((shape, tally));
+        }
     }
     for row in &summary.copies {
         let copy = run.copies.entry(row.key.name.clone()).or_default();

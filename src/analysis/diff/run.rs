@@ -57,7 +57,7 @@ pub(crate) struct Run {
     pub(super) timelines: Vec<Timeline>,
     pub(super) models: BTreeSet<Model>,
     pub(super) kernels: BTreeMap<Arc<str>, Tally>,
-    pub(super) shapes: BTreeMap<(Arc<str>, Shape), Tally>,
+    pub(super) shapes: BTreeMap<Arc<str>, Vec<(Shape, Tally)>>,
     pub(super) copies: BTreeMap<Arc<str>, Tally>,
     pub(super) resources: BTreeMap<Arc<str>, Resources>,
     /// By kernel and counter: the mean of a dispatch.
