@@ -1,5 +1,6 @@
 //! Copies a database's schema and rows into a new file, rewriting each value on the way.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::Path;
 
@@ -44,14 +45,14 @@ impl Copier<'_> {
         let roots = self.with_sqlite(|copy| {
             schema.tables.iter().try_for_each(|table| self.define(copy, &table.definition, &mut notes))?;
             others.iter().try_for_each(|table| self.insert_rows(copy, table, &mut notes))?;
-            let roots = || -> rusqlite::Result<Vec<u32>> {
-                let mut root =
-                    copy.prepare("SELECT rootpage FROM sqlite_master WHERE type = 'table' AND name = ?")?;
-                bare.iter().map(|(table, _)| root.query_row([&table.name], |row| row.get(0))).collect()
+            let roots = || -> rusqlite::Result<BTreeMap<String, u32>> {
+                let mut tables =
+                    copy.prepare("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'")?;
+                tables.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
             };
             roots().map_err(|error| self.unwritable(error))
         })?;
-        self.write_trees(&bare, roots, &mut notes)?;
+        self.write_trees(&bare, &roots, &mut notes)?;
         self.with_sqlite(|copy| {
             schema.others.iter().try_for_each(|definition| self.define(copy, definition, &mut notes))
         })?;
@@ -103,10 +104,17 @@ impl Copier<'_> {
         Ok(())
     }
 
-    fn write_trees(&self, tables: &[Stored], roots: Vec<u32>, notes: &mut Notes) -> Result<()> {
+    fn write_trees(&self, tables: &[Stored], roots: &BTreeMap<String, u32>, notes: &mut Notes) -> Result<()> {
         let failed = |error| self.unwritable(error);
         let mut file = PageFile::open(self.path).map_err(failed)?;
-        for ((table, stored), root) in tables.iter().zip(roots) {
+        for (table, stored) in tables {
+            let misnamed = || {
+                Error::file(
+                    self.source.path(),
+                    format!("is damaged: table {} defines another name", table.name),
+                )
+            };
+            let root = *roots.get(&table.name).ok_or_else(misnamed)?;
             let columns: Vec<&str> = table.columns.iter().map(String::as_str).collect();
             let rowid_column = columns.iter().position(|column| stored.is_rowid(column));
             let add_row = |(records, rewriter): &mut (Records, Rewriter), row: &Row| {

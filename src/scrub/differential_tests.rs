@@ -70,6 +70,7 @@ fn every_kind_of_table_and_value() {
         ),
         (&format!("PRAGMA encoding = 'UTF-16'; {keyed}"), ""),
         ("CREATE TABLE t (id, a, b, c)", ""),
+        ("CREATE TABLE t (id, _rowid_, b, c)", "ALTER TABLE t ADD later DEFAULT 7"),
         ("CREATE TABLE t (id INTEGER PRIMARY KEY, a UNIQUE, b, c)", ""),
         ("CREATE TABLE t (id INTEGER PRIMARY KEY DESC, a, b, c)", ""),
         ("CREATE TABLE t (id INTEGER PRIMARY KEY, a, b, c) WITHOUT ROWID", ""),

@@ -134,6 +134,8 @@ impl Database {
                 keys.extend((column.get::<_, i64>("pk")? > 0).then_some(index));
                 Ok(())
             })?;
+            // Such a column would hide the rowid from SQL.
+            table.plain &= !table.has("_rowid_");
             // A primary key is the rowid exactly when SQLite needs no index for it.
             let mut key_index = None;
             connection.pragma(None, "index_list", name, |index| {
