@@ -126,10 +126,19 @@ impl Trace {
         self.sources.iter().flat_map(|source| &source.processes).filter(|process| self.keeps(process))
     }
 
+    fn source_of(&self, process_id: u32) -> Option<&Source> {
+        let after = self.sources.partition_point(|source| source.processes[0].process_id <= process_id);
+        self.sources.get(after.checked_sub(1)?)
+    }
+
     /// The rocpd database that holds a process.
     pub(crate) fn database_of(&self, process_id: u32) -> Option<Arc<Location>> {
-        let after = self.sources.partition_point(|source| source.processes[0].process_id <= process_id);
-        self.sources.get(after.checked_sub(1)?)?.reader.database()
+        self.source_of(process_id)?.reader.database()
+    }
+
+    /// If so, the process's path and format are those of a file that may be gone, or another by now.
+    pub(crate) fn is_exported(&self, process_id: u32) -> bool {
+        self.source_of(process_id).is_some_and(|source| source.reader.is_export())
     }
 
     /// Runs an analysis and hands its partial results to `merge`, in process order.

@@ -58,8 +58,9 @@ fn missing_tail(subject: &Subject) -> Option<(&'static str, &'static str)> {
 fn short_of_its_statistics(subject: &Subject) -> Option<Finding> {
     let process = &subject.process;
     // With a guid, the file can hold other processes too.
-    if process.format != "csv" || process.guid.is_some() || subject.oddities.get(Oddity::CutOffRow).is_some()
-    {
+    let is_own_file =
+        process.format == "csv" && process.guid.is_none() && !subject.capture.is_exported(process.process_id);
+    if !is_own_file || subject.oddities.get(Oddity::CutOffRow).is_some() {
         return None;
     }
     let rows = subject.dispatches.len() as u64;
