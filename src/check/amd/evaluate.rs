@@ -6,6 +6,7 @@ use rusqlite::types::Value;
 
 use super::Settings;
 use super::comparison::spelled_actual;
+use super::counts::{self, Counts};
 use super::metrics::Metrics;
 use super::rules::{Query, TableRule};
 use crate::error::{Error, Result};
@@ -69,6 +70,10 @@ pub(super) fn apply_all<'r>(
     })
 }
 
+fn statement(query: &Query, table: &str) -> String {
+    query.sql.replace("{table_name}", table)
+}
+
 fn texts(sandbox: &Sandbox, sql: &str) -> Result<Vec<String>, Fault> {
     let mut statement = sandbox.prepare(sql)?;
     let texts = statement.query_map([], |row| row.get(0)).and_then(Iterator::collect);
@@ -98,7 +103,10 @@ impl<'a> Evaluator<'a> {
         let mut steps = Steps::new();
         for table in self.tables.iter().filter(|table| rule.target.matches(table)) {
             let mut record = |step| steps.push((table.clone(), step));
-            match self.has_shape(rule, table, &mut record) {
+            let to_run = rule.queries.iter().filter(|query| self.reason_to_skip(query).is_none());
+            let statements: Vec<String> = to_run.map(|query| statement(query, table)).collect();
+            let counts = counts::in_one_pass(&self.sandbox, table, &statements);
+            match self.has_shape(rule, table, counts.as_ref(), &mut record) {
                 Ok(true) => {}
                 Ok(false) => continue,
                 Err(fault) => {
@@ -107,7 +115,7 @@ impl<'a> Evaluator<'a> {
                 }
             }
             for query in &rule.queries {
-                let step = self.ask(query, table);
+                let step = self.ask(query, table, counts.as_ref());
                 let aborted = matches!(step, Step::Aborted(..));
                 record(step);
                 if aborted {
@@ -125,6 +133,7 @@ impl<'a> Evaluator<'a> {
         &self,
         rule: &TableRule,
         table: &str,
+        counts: Option<&Counts>,
         record: &mut impl FnMut(Step<'r>),
     ) -> Result<bool, Fault> {
         let listing = format!("SELECT name FROM pragma_table_info('{}')", table.replace('\'', "''"));
@@ -136,28 +145,36 @@ impl<'a> Evaluator<'a> {
             return Ok(false);
         }
         record(Step::HasColumns);
-        let rows = match self.sandbox.scalar(&format!("SELECT count(*) FROM {}", quoted(table)), |_| 0)? {
-            Value::Integer(rows) => rows,
-            _ => 0,
+        let count = || match self.sandbox.scalar(&format!("SELECT count(*) FROM {}", quoted(table)), |_| 0)? {
+            Value::Integer(rows) => Ok::<_, Fault>(rows),
+            _ => Ok(0),
         };
+        let rows = counts.map_or_else(count, |counts| Ok(counts.rows))?;
         let enough = rows as f64 >= rule.min_rows;
         record(if enough { Step::HasRows(rows) } else { Step::TooFewRows(rows) });
         Ok(enough)
     }
 
-    fn ask<'r>(&self, query: &'r Query, table: &str) -> Step<'r> {
+    fn reason_to_skip(&self, query: &Query) -> Option<String> {
         let category = query.skipped_on.iter().find(|name| self.settings.skipped_categories.contains(name));
         let category = category.map(|name| format!("not for GPU category '{name}'"));
-        if let Some(reason) = category.or_else(|| self.metrics.lack(query.requires.as_ref()?)) {
+        category.or_else(|| self.metrics.lack(query.requires.as_ref()?))
+    }
+
+    fn ask<'r>(&self, query: &'r Query, table: &str, counts: Option<&Counts>) -> Step<'r> {
+        if let Some(reason) = self.reason_to_skip(query) {
             return Step::Skipped(query, reason);
         }
+        let sql = statement(query, table);
+        let counted = counts.and_then(|counts| counts.answers.get(&*sql)).map(|count| Value::Integer(*count));
         let count_or_first = |columns: &[&str]| columns.iter().position(|name| *name == "count").unwrap_or(0);
-        let found = match self.sandbox.scalar(&query.sql.replace("{table_name}", table), count_or_first) {
+        let found = match counted.clone().map_or_else(|| self.sandbox.scalar(&sql, count_or_first), Ok) {
             Ok(found) => found,
             Err(fault) => return Step::Broken(query, fault),
         };
         match query.comparison.holds(&found) {
             Ok(true) => Step::Passed(query),
+            Ok(false) if counted.is_some() => Step::Failed(query, spelled_actual(&found)),
             Ok(false) => Step::Failed(query, self.sandbox.shown(&found, spelled_actual)),
             Err(exception) => Step::Aborted(query, exception),
         }

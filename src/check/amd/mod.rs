@@ -2,6 +2,7 @@
 
 mod check;
 mod comparison;
+mod counts;
 mod evaluate;
 mod metrics;
 mod rules;
