@@ -1,6 +1,7 @@
 //! Parquet and Arrow IPC, through data frames.
 
 use polars::io::{ipc, parquet};
+use polars::polars_utils::compression::ZstdLevel;
 use polars::prelude::{
     DataFrame, IpcCompression, IpcWriter, ParquetCompression, ParquetWriter, PolarsResult, SerWriter,
     StatisticsOptions,
@@ -22,7 +23,8 @@ fn parts(table: &Table, rows: &Rows, text: Text) -> impl Iterator<Item = PolarsR
 pub(super) fn parquet(table: &Table, file: Output) -> PolarsResult<impl TableWriter + use<>> {
     let statistics =
         StatisticsOptions { binary_statistics_truncate_length: Some(STATISTIC_BYTES), ..Default::default() };
-    let writer = ParquetWriter::new(file).with_compression(ParquetCompression::Zstd(None));
+    let compression = ParquetCompression::Zstd(Some(ZstdLevel::try_new(1)?));
+    let writer = ParquetWriter::new(file).with_compression(compression);
     // Its thread pool would not heed --jobs.
     writer.with_statistics(statistics).set_parallel(false).batched(&frame::schema(table, Text::Dictionary))
 }

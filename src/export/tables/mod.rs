@@ -88,16 +88,17 @@ pub(crate) fn export(trace: &Trace, chosen: &[&Table], format: Format, path: &Pa
         Ok(())
     })?;
 
-    let mut finish = || -> Written {
-        for ((table, writer), file) in chosen.iter().zip(&mut writers).zip(&files) {
-            writer.finish()?;
-            manifest.tables.insert(table.name.to_owned(), manifest::checksum(file)?);
-        }
+    let checksums = parallel::map(writers.iter_mut().zip(&files), |(writer, file)| {
+        writer.finish().map_err(|error| failed(&error))?;
+        manifest::checksum(file).map_err(|error| failed(&error))
+    })?;
+    manifest.tables.extend(chosen.iter().map(|table| table.name.to_owned()).zip(checksums));
+    let write_manifest = || -> Written {
         let mut file = BufWriter::new(File::create(staged.path().join(manifest::NAME))?);
         serde_json::to_writer_pretty(&mut file, &manifest)?;
         Ok(writeln!(file).and_then(|()| file.flush())?)
     };
-    finish().map_err(|error| failed(&error))?;
+    write_manifest().map_err(|error| failed(&error))?;
     staged.commit()?;
     let rows = manifest.processes.iter().flat_map(|process| process.rows.values()).sum();
     Ok(Outcome { rows, warnings: warnings.sentences() })

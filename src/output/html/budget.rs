@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 pub(super) const TIMELINE: usize = 2_900_000;
 pub(super) const SHORT_NAMES: usize = 450_000;
@@ -35,7 +36,14 @@ const TEXT: usize = 1_000;
 
 /// As JSON that can stand in a `<script>` element, which only `</` and `<!` could end or upset.
 pub(super) fn embedded(value: &impl Serialize) -> String {
-    let json = serde_json::to_string(value).expect("the page's data has only texts for keys");
+    escaped(json(value).get())
+}
+
+pub(super) fn json(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("the page's data has only texts for keys")
+}
+
+fn escaped(json: &str) -> String {
     let (mut safe, mut pieces) = (String::with_capacity(json.len()), json.split('<'));
     safe.extend(pieces.next());
     for piece in pieces {
@@ -50,7 +58,7 @@ pub(super) fn embedded(value: &impl Serialize) -> String {
 }
 
 /// With the comma that follows it.
-pub(super) fn size(value: &Value) -> usize {
+pub(super) fn size(value: &impl Serialize) -> usize {
     embedded(value).len() + 1
 }
 
@@ -99,7 +107,7 @@ mod tests {
     fn clipping_counts_escapes() {
         for piece in ["a", "é", "\"", "\u{1}", "<!", "</"] {
             // Two quotes, a comma and an ellipsis of three bytes come on top.
-            assert!(size(&clipped(&piece.repeat(500), 100).into()) <= 106, "{piece}");
+            assert!(size(&clipped(&piece.repeat(500), 100)) <= 106, "{piece}");
         }
     }
 }

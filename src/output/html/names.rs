@@ -29,7 +29,7 @@ impl Names {
             return *number;
         }
         if !self.is_full() {
-            self.bytes += budget::size(&shorten(name, SHORT_WIDTH).into()) + TAG_BYTES;
+            self.bytes += budget::size(&shorten(name, SHORT_WIDTH)) + TAG_BYTES;
         }
         if self.is_full() {
             return 0;

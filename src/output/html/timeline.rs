@@ -148,8 +148,8 @@ fn aggregated<'a>(of: &'a Lane, timeline: &Timeline, windows: usize, names: &mut
 
 /// As JSON, and its bytes with the comma that follows it.
 fn sized(lane: LaneData) -> (usize, Box<RawValue>) {
-    let json = RawValue::from_string(budget::embedded(&lane)).expect("it was just written as JSON");
-    (json.get().len() + 1, json)
+    let json = budget::json(&lane);
+    (budget::size(&json), json)
 }
 
 /// Every lane in its aggregated form, coarsened until all fit.
