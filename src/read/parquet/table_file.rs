@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 
 use polars::io::parquet::metadata::FileMetadataRef;
 use polars::prelude::{
-    ArrowSchema, Column as FrameColumn, DataFrame, ParallelStrategy, ParquetReader, PolarsResult, SerReader,
+    ArrowSchema, Categories, Column as FrameColumn, DataFrame, ParallelStrategy, ParquetReader, PolarsResult,
+    SerReader,
 };
 
 use super::manifest::checksum;
@@ -42,6 +43,9 @@ fn guarded<T>(read: impl FnOnce() -> PolarsResult<T>) -> Result<T, String> {
 
 impl TableFile {
     pub fn new(path: PathBuf, checksum: String, rows_by_process: impl Iterator<Item = usize>) -> Self {
+        // Makes polars keep the text columns' categories for good. Otherwise a thread that drops them
+        // can unregister those that another has just made, whose row groups then fail to join.
+        Categories::global();
         let mut starts = vec![0_usize];
         for rows in rows_by_process {
             starts.push(starts[starts.len() - 1].saturating_add(rows));
