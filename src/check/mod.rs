@@ -24,5 +24,4 @@ pub(crate) use self::{
     definition::{Builtin, Check, Pool, Pooled, Scopes, Subject},
     finding::{Finding, Offenders},
     plan::{Family, Options, Plan, Rule},
-    run::Checking,
 };

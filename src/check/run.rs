@@ -22,12 +22,11 @@ enum Contribution {
 
 /// One process's contribution to each rule.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Partial(Whose, Vec<Contribution>);
+struct Partial(Whose, Vec<Contribution>);
 
-/// A plan at work on a capture, for an analysis that reads the capture itself.
-pub(crate) struct Checking<'a> {
-    pub plan: &'a Plan,
-    pub capture: &'a Trace,
+struct Checking<'a> {
+    plan: &'a Plan,
+    capture: &'a Trace,
 }
 
 impl Fold for Checking<'_> {
@@ -45,7 +44,7 @@ impl Fold for Checking<'_> {
 }
 
 impl Checking<'_> {
-    pub fn partial(&self, trace: &ProcessTrace) -> Result<Partial> {
+    fn partial(&self, trace: &ProcessTrace) -> Result<Partial> {
         let indexes = Indexes::default();
         let contribute = |rule: &Rule| {
             let kernels =
@@ -91,15 +90,20 @@ impl Plan {
     }
 
     /// Runs the checks and an analysis in one reading. The analysis is as for [`Trace::map`].
+    /// `amend` may change each process before either sees it.
     pub fn run_beside<T: Send>(
         &self,
         capture: &Trace,
         want: Want,
+        amend: impl Fn(&mut ProcessTrace) + Sync,
         work: impl Fn(&ProcessTrace) -> T + Sync,
         mut merge: impl FnMut(T) + Send,
     ) -> Result<(Report, Warnings)> {
         let (checking, mut partials) = (Checking { plan: self, capture }, Vec::new());
-        let both = |trace| Ok(parallel::join(|| work(&trace), || checking.partial(&trace)));
+        let both = |mut trace| {
+            amend(&mut trace);
+            Ok(parallel::join(|| work(&trace), || checking.partial(&trace)))
+        };
         let warnings = capture.map(want | checking.want(), both, |(result, partial)| {
             merge(result);
             partials.push(partial?);
@@ -108,7 +112,7 @@ impl Plan {
         Ok((self.report(partials, capture)?, warnings))
     }
 
-    pub fn report(&self, partials: Vec<Partial>, capture: &Trace) -> Result<Report> {
+    fn report(&self, partials: Vec<Partial>, capture: &Trace) -> Result<Report> {
         let mut processes = Vec::new();
         let mut by_rule: Vec<Vec<Contribution>> = self.rules.iter().map(|_| Vec::new()).collect();
         for Partial(whose, contributions) in partials {

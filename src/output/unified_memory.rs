@@ -10,7 +10,6 @@ const MOST_SUGGESTIONS: usize = 3;
 
 type Row = Vec<(&'static str, Cell)>;
 
-/// No migration moves nothing, so 0 is a size that was not recorded.
 fn known_size(bytes: Option<i64>) -> Cell {
     bytes.map(Bytes).into()
 }

@@ -7,15 +7,11 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::record::put_varint;
+use crate::read::sqlite::{INTERIOR, LEAF, local_bytes};
 
 pub(super) const PAGE_BYTES: usize = 4096;
-const INTERIOR: u8 = 5;
-const LEAF: u8 = 13;
 /// A cell of an interior page takes at most 15 bytes, with its pointer.
 const MOST_CHILDREN: usize = 256;
-/// How much of a record stays on its leaf: all of it up to the most, and else at least the least.
-const MOST_LOCAL: usize = PAGE_BYTES - 35;
-const LEAST_LOCAL: usize = (PAGE_BYTES - 12) * 32 / 255 - 23;
 const OVERFLOW_BYTES: usize = PAGE_BYTES - 4;
 /// The page at 1 GiB, which SQLite keeps empty for its locks.
 const LOCK_PAGE: u32 = (1 << 30) / PAGE_BYTES as u32 + 1;
@@ -136,12 +132,7 @@ impl<'a> Tree<'a> {
         if self.last_rowid >= Some(rowid) {
             return Err(io::Error::other("a table's rows are out of order"));
         }
-        let local = match record.len() {
-            whole @ ..=MOST_LOCAL => whole,
-            size => Some(LEAST_LOCAL + (size - LEAST_LOCAL) % OVERFLOW_BYTES)
-                .filter(|local| *local <= MOST_LOCAL)
-                .unwrap_or(LEAST_LOCAL),
-        };
+        let local = local_bytes(record.len(), PAGE_BYTES);
         self.cell.clear();
         put_varint(&mut self.cell, record.len() as u64);
         put_varint(&mut self.cell, rowid as u64);

@@ -45,12 +45,7 @@ impl Copier<'_> {
         let roots = self.with_sqlite(|copy| {
             schema.tables.iter().try_for_each(|table| self.define(copy, &table.definition, &mut notes))?;
             others.iter().try_for_each(|table| self.insert_rows(copy, table, &mut notes))?;
-            let roots = || -> rusqlite::Result<BTreeMap<String, u32>> {
-                let mut tables =
-                    copy.prepare("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'")?;
-                tables.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
-            };
-            roots().map_err(|error| self.unwritable(error))
+            sqlite::root_pages(copy).map_err(|error| self.unwritable(error))
         })?;
         self.write_trees(&bare, &roots, &mut notes)?;
         self.with_sqlite(|copy| {

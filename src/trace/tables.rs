@@ -211,6 +211,14 @@ tables! {
     }
 }
 
+impl Counter {
+    /// Whether hardware could have counted this.
+    #[inline]
+    pub fn is_count(value: f64) -> bool {
+        (0.0..f64::INFINITY).contains(&value)
+    }
+}
+
 impl UmEvent {
     /// Whether this is a migration that the driver gave up.
     pub fn has_failed(&self) -> bool {

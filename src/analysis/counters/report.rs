@@ -16,11 +16,9 @@ use super::series::{self, SeriesRow};
 use super::sheet::Sheet;
 use super::{dead, doubts, passes, waves};
 use crate::analysis::filter::Filter;
-use crate::check::Checking;
 use crate::error::Result;
 use crate::output::shorten::shorten;
-use crate::parallel;
-use crate::read::{Fold, Trace, Warnings};
+use crate::read::{Trace, Warnings};
 use crate::trace::{AgentKind, ProcessTrace, Samples};
 use crate::units::{Share, listed};
 
@@ -196,8 +194,7 @@ fn part(trace: &ProcessTrace, options: &Options, metrics: &[&'static Metric]) ->
 pub(crate) fn analyze(trace: &Trace, options: &Options) -> Result<(CounterReport, Warnings)> {
     let metrics: Vec<&Metric> = METRICS.iter().filter(|metric| options.wants(&metric.name)).collect();
     let plan = doubts::plan(options.filter.kernel.as_ref())?;
-    let (checking, mut checked) = (Checking { plan: &plan, capture: trace }, Vec::new());
-    let want = waves::want() | occupancy::want() | Samples::ALL | options.filter.want() | checking.want();
+    let want = waves::want() | occupancy::want() | Samples::ALL | options.filter.want();
     let mut report = CounterReport {
         chose_metrics: !options.metrics.is_empty(),
         is_filtered: !options.filter.keeps_everything(),
@@ -206,18 +203,14 @@ pub(crate) fn analyze(trace: &Trace, options: &Options) -> Result<(CounterReport
     let (mut groups, mut lacks, mut sheets) = (Groups::default(), Vec::new(), Vec::new());
     let mut occupancy: BTreeMap<Option<u32>, Vec<OccupancyRow>> = BTreeMap::new();
     let is_one_process = trace.processes().count() == 1;
-    let work = |mut process: ProcessTrace| {
+    let assume_architecture = |process: &mut ProcessTrace| {
         for gpu in
             process.agents.iter_mut().filter(|agent| agent.kind == AgentKind::Gpu && agent.name.is_none())
         {
             gpu.name.clone_from(&options.architecture);
         }
-        let (part, checks) =
-            parallel::join(|| part(&process, options, &metrics), || checking.partial(&process));
-        Ok((part, checks?))
     };
-    let merge = |(part, checks): (Part, _)| {
-        checked.push(checks);
+    let merge = |part: Part| {
         groups.merge(part.groups);
         report.passes = report.passes.max(part.replays as usize);
         lacks.extend(part.lacks);
@@ -226,10 +219,10 @@ pub(crate) fn analyze(trace: &Trace, options: &Options) -> Result<(CounterReport
         report.samples.extend(part.samples);
         let whose = if is_one_process { String::new() } else { format!("{}: ", part.label) };
         report.doubts.extend(part.doubts.into_iter().map(|doubt| format!("{whose}{doubt}")));
-        Ok(())
     };
-    let warnings = trace.map(want, work, merge)?;
-    report.doubts.extend(doubts::of_checks(plan.report(checked, trace)?));
+    let work = |process: &ProcessTrace| part(process, options, &metrics);
+    let (checks, warnings) = plan.run_beside(trace, want, assume_architecture, work, merge)?;
+    report.doubts.extend(doubts::of_checks(checks));
 
     let joined = passes::join(sheets);
     for sheet in &joined.sheets {

@@ -11,7 +11,7 @@ use super::cycles::{ACTIVE_CYCLES, GPU_CYCLES};
 use super::facts::{self, plain_name, split_instance};
 use super::formula::{Bound, Expr};
 use crate::output::shorten::shorten;
-use crate::trace::{Cell, Counters, Dispatches, Hardware, Name, ProcessTrace, Want};
+use crate::trace::{Cell, Counter, Counters, Dispatches, Hardware, Name, ProcessTrace, Want};
 
 /// The column of each dispatch's time.
 pub(crate) const DURATION: &str = "duration_ns";
@@ -244,7 +244,7 @@ impl Sheet {
             let column = column_of_name.get(trace.counters.name.at(row).index());
             let value = trace.counters.value.at(row);
             if let Some(column) = column.and_then(|column| columns.get_mut(*column))
-                && (0.0..f64::INFINITY).contains(&value)
+                && Counter::is_count(value)
             {
                 let cell = &mut column.values[launch];
                 *cell = if cell.is_nan() { value } else { *cell + value };

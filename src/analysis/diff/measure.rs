@@ -153,6 +153,7 @@ impl Scope {
         let (checks, read) = plan.run_beside(
             trace,
             self.want(&gaps),
+            |_| {},
             |process| self.part(process, &gaps),
             |part| merger.add(part.add_to(&mut run)),
         )?;

@@ -133,7 +133,7 @@ pub(crate) struct LongGap {
 }
 
 /// The gaps between one operation and the next, wherever that pair occurs.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize)]
 pub(crate) struct Transition {
     pub before: Arc<str>,
     pub after: Arc<str>,
@@ -141,7 +141,7 @@ pub(crate) struct Transition {
     pub tally: TransitionTally,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 pub(crate) struct TransitionTally {
     pub gaps: u64,
     pub idle_ns: i64,

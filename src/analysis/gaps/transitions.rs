@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::causes::{Causes, Gap};
 use super::result::{Transition, TransitionTally};
 use super::sweep::{Operation, Sweep};
-use crate::trace::{Name, ProcessTrace};
+use crate::trace::{Name, Names, ProcessTrace};
 
 /// The transitions of a sweep, by process and name.
 #[derive(Default)]
@@ -72,31 +72,23 @@ pub(super) struct Pairs {
 /// The transitions of all processes.
 #[derive(Default)]
 pub(super) struct Transitions {
-    positions: FxHashMap<Arc<str>, usize>,
-    names: Vec<Arc<str>>,
+    names: Names,
     /// With whether it happens more than once within a process, and not just once in each rank.
-    tallies: FxHashMap<[usize; 2], (TransitionTally, bool)>,
+    tallies: FxHashMap<[Name; 2], (TransitionTally, bool)>,
 }
 
 impl Transitions {
-    fn position(&mut self, name: &Arc<str>) -> usize {
-        *self.positions.entry(name.clone()).or_insert_with(|| {
-            self.names.push(name.clone());
-            self.names.len() - 1
-        })
-    }
-
     /// One copy of a name, however many ranks have it.
-    pub fn shared(&mut self, name: &Arc<str>) -> Arc<str> {
-        let position = self.position(name);
-        self.names[position].clone()
+    pub fn shared(&mut self, name: &str) -> Arc<str> {
+        let name = self.names.intern(name);
+        self.names.shared(name)
     }
 
     pub fn add(&mut self, pairs: &Pairs) {
-        let positions: Vec<usize> = pairs.names.iter().map(|name| self.position(name)).collect();
+        let names: Vec<Name> = pairs.names.iter().map(|name| self.names.intern(name)).collect();
         for &Pair(before, after, gaps, longest_gap_ns, times) in &pairs.rows {
             let [host, launch, queued, unknown] = times;
-            let (Some(&before), Some(&after)) = (positions.get(before), positions.get(after)) else {
+            let (Some(&before), Some(&after)) = (names.get(before), names.get(after)) else {
                 continue;
             };
             let (tally, recurs) = self.tallies.entry([before, after]).or_default();
@@ -113,8 +105,8 @@ impl Transitions {
 
     /// Those that recur, the most idle time first.
     pub fn recurring(self) -> Vec<Transition> {
-        let named = |(pair, (tally, recurs)): ([usize; 2], (TransitionTally, bool))| {
-            let [before, after] = pair.map(|position| self.names[position].clone());
+        let named = |(pair, (tally, recurs)): ([Name; 2], (TransitionTally, bool))| {
+            let [before, after] = pair.map(|name| self.names.shared(name));
             recurs.then_some(Transition { before, after, tally })
         };
         let mut transitions: Vec<Transition> = self.tallies.into_iter().filter_map(named).collect();

@@ -70,14 +70,20 @@ pub(crate) fn analyze(trace: &Trace, options: &gaps::Options, plan: &Plan) -> Re
     let (mut has_counters, mut has_unified_memory) = (false, false);
     let presence = Counters::name | Samples::name | UmEvents::ALL;
     let want = Fold::want(&summarizing) | options.want() | Dispatches::queue_id | presence;
-    let (checks, read) = plan.run_beside(trace, want, digest, |partial| {
-        summaries.add(partial.summary);
-        all_gaps.add(partial.gaps);
-        distributions.merge(partial.distributions);
-        timelines.add(partial.timeline, &threshold);
-        has_counters |= partial.has_counters;
-        has_unified_memory |= partial.has_unified_memory;
-    })?;
+    let (checks, read) = plan.run_beside(
+        trace,
+        want,
+        |_| {},
+        digest,
+        |partial| {
+            summaries.add(partial.summary);
+            all_gaps.add(partial.gaps);
+            distributions.merge(partial.distributions);
+            timelines.add(partial.timeline, &threshold);
+            has_counters |= partial.has_counters;
+            has_unified_memory |= partial.has_unified_memory;
+        },
+    )?;
     let (summary, about_summary) = summaries.finish(&summarizing)?;
     let (gaps, about_gaps) = all_gaps.finish(options);
     let digest = Digest {

@@ -85,6 +85,7 @@ impl Sizes {
     pub fn add(&mut self, bytes: i64, ns: i64) {
         self.count += 1;
         grow(&mut self.ns, ns);
+        // No migration moves nothing, so 0 is a size that was not recorded.
         if bytes == 0 {
             return;
         }

@@ -103,24 +103,11 @@ impl<'a> Evaluator<'a> {
         let mut steps = Steps::new();
         for table in self.tables.iter().filter(|table| rule.target.matches(table)) {
             let mut record = |step| steps.push((table.clone(), step));
-            let to_run = rule.queries.iter().filter(|query| self.reason_to_skip(query).is_none());
-            let statements: Vec<String> = to_run.map(|query| statement(query, table)).collect();
-            let counts = counts::in_one_pass(&self.sandbox, table, &statements);
-            match self.has_shape(rule, table, counts.as_ref(), &mut record) {
-                Ok(true) => {}
-                Ok(false) => continue,
-                Err(fault) => {
-                    record(Step::Unreadable(fault));
-                    continue;
-                }
+            if let Err(fault) = self.apply_to(rule, table, &mut record) {
+                record(Step::Unreadable(fault));
             }
-            for query in &rule.queries {
-                let step = self.ask(query, table, counts.as_ref());
-                let aborted = matches!(step, Step::Aborted(..));
-                record(step);
-                if aborted {
-                    return steps;
-                }
+            if matches!(steps.last(), Some((_, Step::Aborted(..)))) {
+                break;
             }
         }
         if steps.is_empty() {
@@ -129,30 +116,43 @@ impl<'a> Evaluator<'a> {
         steps
     }
 
-    fn has_shape<'r>(
+    fn apply_to<'r>(
         &self,
-        rule: &TableRule,
+        rule: &'r TableRule,
         table: &str,
-        counts: Option<&Counts>,
         record: &mut impl FnMut(Step<'r>),
-    ) -> Result<bool, Fault> {
+    ) -> Result<(), Fault> {
         let listing = format!("SELECT name FROM pragma_table_info('{}')", table.replace('\'', "''"));
         let columns = texts(&self.sandbox, &listing)?;
         let missing: Vec<String> =
             rule.columns.iter().filter(|name| !columns.contains(name)).cloned().collect();
         if !missing.is_empty() {
             record(Step::MissingColumns(missing));
-            return Ok(false);
+            return Ok(());
         }
         record(Step::HasColumns);
-        let count = || match self.sandbox.scalar(&format!("SELECT count(*) FROM {}", quoted(table)), |_| 0)? {
-            Value::Integer(rows) => Ok::<_, Fault>(rows),
-            _ => Ok(0),
-        };
-        let rows = counts.map_or_else(count, |counts| Ok(counts.rows))?;
+        let to_run = rule.queries.iter().filter(|query| self.reason_to_skip(query).is_none());
+        let statements: Vec<String> = to_run.map(|query| statement(query, table)).collect();
+        let counts = counts::in_one_pass(&self.sandbox, table, &statements);
+        let rows = counts.as_ref().map_or_else(|| self.row_count(table), |counts| Ok(counts.rows))?;
         let enough = rows as f64 >= rule.min_rows;
         record(if enough { Step::HasRows(rows) } else { Step::TooFewRows(rows) });
-        Ok(enough)
+        for query in rule.queries.iter().filter(|_| enough) {
+            let step = self.ask(query, table, counts.as_ref());
+            let aborted = matches!(step, Step::Aborted(..));
+            record(step);
+            if aborted {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn row_count(&self, table: &str) -> Result<i64, Fault> {
+        Ok(match self.sandbox.scalar(&format!("SELECT count(*) FROM {}", quoted(table)), |_| 0)? {
+            Value::Integer(rows) => rows,
+            _ => 0,
+        })
     }
 
     fn reason_to_skip(&self, query: &Query) -> Option<String> {

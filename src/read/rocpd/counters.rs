@@ -22,10 +22,6 @@ fn sample_times(context: &Context) -> Result<IdMap<i64>> {
 
 const COLUMNS: [&str; 4] = ["event_id", "pmc_id", "value", "sample_id"];
 
-fn is_count(value: f64) -> bool {
-    (0.0..f64::INFINITY).contains(&value)
-}
-
 /// Some rows, converted.
 struct Values {
     batch: Batch,
@@ -41,7 +37,7 @@ impl Values {
         let Some((ids, sum)) = &mut self.current else { return false };
         let value = row.real(2);
         let is_further =
-            row.int(1) == ids[1] && row.int(0) == ids[0] && is_count(value) && row.int(3).is_null();
+            row.int(1) == ids[1] && row.int(0) == ids[0] && Counter::is_count(value) && row.int(3).is_null();
         if is_further {
             (sum.value, sum.instances) = (sum.value + value, sum.instances + 1);
             sum.max_value = sum.max_value.max(value);
@@ -74,7 +70,7 @@ impl Values {
             if !row.int(3).is_null() {
                 return from.oddities.note(Oddity::StreamingCounter, place);
             }
-            if !is_count(value) && !pmc.is_derived {
+            if !Counter::is_count(value) && !pmc.is_derived {
                 from.oddities.note(Oddity::BadCounterValue, place);
             }
             if context.want.any(Counters::ALL) {

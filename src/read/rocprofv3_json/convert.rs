@@ -6,8 +6,8 @@ use super::records::{self, CounterRecord, Handle, Int, Reading, Record};
 use crate::read::counter_sums::CounterSums;
 use crate::read::vocabulary::{self, Category};
 use crate::trace::{
-    Agent, AgentKind, Allocation, Call, Cell, CounterInfo, Dispatch, Hardware, IdMap, Marker, MemoryCopy,
-    Name, Oddity, ProcessTrace,
+    Agent, AgentKind, Allocation, Call, Cell, Counter, CounterInfo, Dispatch, Hardware, IdMap, Marker,
+    MemoryCopy, Name, Oddity, ProcessTrace,
 };
 
 #[derive(Clone, Copy)]
@@ -275,7 +275,7 @@ impl Converter {
                     (Name::NONE, false)
                 });
             let value = if let Reading::Number(value) = counter.value { value } else { f64::NAN };
-            if !(0.0..f64::INFINITY).contains(&value) && !is_derived {
+            if !Counter::is_count(value) && !is_derived {
                 trace.oddities.note(Oddity::BadCounterValue, place);
             }
             self.sums.add_instance(self.profiled.len() as u32, name, value);

@@ -18,6 +18,7 @@ use rusqlite::Connection;
 use self::layout::Place;
 use self::location::Header;
 pub(crate) use self::location::{Location, MAGIC};
+pub(crate) use self::pages::{INTERIOR, LEAF, local_bytes};
 use self::pages::{Pages, Stop};
 pub(crate) use self::row::Row;
 use crate::error::{Error, InFile, Result};
@@ -30,6 +31,13 @@ const BATCH_ROWS: usize = 16 << 10;
 /// A name as an SQL identifier.
 pub(crate) fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// Of each table, by name.
+pub(crate) fn root_pages(connection: &Connection) -> rusqlite::Result<BTreeMap<String, u32>> {
+    let mut tables = connection
+        .prepare("SELECT name, rootpage FROM sqlite_master WHERE type = 'table' AND rootpage > 0")?;
+    tables.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
 }
 
 /// An open database. It holds a read transaction, so all scans see the same content.
@@ -77,13 +85,8 @@ impl Database {
         // Opened first and closed last: closing any descriptor of a file drops SQLite's locks.
         let file = File::open(&location.readable).in_file(path)?;
         let connection = location.connect()?;
-        let list_tables = || -> rusqlite::Result<BTreeMap<String, u32>> {
-            connection.execute_batch("BEGIN")?;
-            let mut tables = connection
-                .prepare("SELECT name, rootpage FROM sqlite_master WHERE type = 'table' AND rootpage > 0")?;
-            tables.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
-        };
-        let tables = list_tables().map_err(|error| location.explain(error))?;
+        let tables = connection.execute_batch("BEGIN").and_then(|()| root_pages(&connection));
+        let tables = tables.map_err(|error| location.explain(error))?;
         let header = Header::read(&file, path)?;
         let page_size = header.page_size().max(512);
         let pages = Pages {
@@ -209,7 +212,7 @@ impl Database {
 
     /// Visits the rows of a small table in order.
     pub fn for_each(&self, table: &Table, columns: &[&str], mut visit: impl FnMut(&Row)) -> Result<()> {
-        self.scan_with_sqlite(table, columns, None, &mut |row| {
+        self.try_for_each(table, columns, |row| {
             visit(row);
             Ok(())
         })

@@ -11,8 +11,8 @@ use super::layout::{Layouts, Place, varint};
 use super::row::Row;
 use crate::read::progress;
 
-const INTERIOR: u8 = 5;
-const LEAF: u8 = 13;
+pub(crate) const INTERIOR: u8 = 5;
+pub(crate) const LEAF: u8 = 13;
 /// SQLite's own limit on the depth of a b-tree.
 const MOST_LEVELS: usize = 20;
 /// One read covers at most this much, so that it is still in the CPU's cache when decoded.
@@ -44,6 +44,17 @@ pub(super) struct Pages {
     /// The page size less the bytes that extensions reserve.
     pub usable: usize,
     pub count: u32,
+}
+
+/// How much of a record stays on its leaf. The rest goes to overflow pages.
+#[inline]
+pub(crate) fn local_bytes(size: usize, usable: usize) -> usize {
+    let (least, most) = ((usable - 12) * 32 / 255 - 23, usable - 35);
+    if size <= most {
+        return size;
+    }
+    let fitted = least + (size - least) % (usable - 4);
+    if fitted <= most { fitted } else { least }
 }
 
 fn be16(bytes: &[u8], at: usize) -> Option<usize> {
@@ -174,9 +185,7 @@ impl Pages {
         record: &mut Vec<u8>,
     ) -> Result<usize, Stop> {
         let unsound = || damaged(leaf, "has a row whose overflow pages are not sound");
-        let least = (self.usable - 12) * 32 / 255 - 23;
-        let fitted = least + (size - least) % (self.usable - 4);
-        let local = if fitted <= self.usable - 35 { fitted } else { least };
+        let local = local_bytes(size, self.usable);
         if size / self.usable > self.count as usize || size > i32::MAX as usize {
             return Err(unsound());
         }

@@ -6,7 +6,7 @@ use super::LOST;
 use crate::analysis::counters::facts::is_raw;
 use crate::check::counters::breaches::Breaches;
 use crate::check::{Offenders, Status, Subject};
-use crate::trace::Name;
+use crate::trace::{Counter, Name};
 
 const IMPOSSIBLE: &str =
     "Hardware counts only upwards from 0, so the counter overflowed or the file is damaged.";
@@ -42,7 +42,7 @@ pub(super) fn judge(subject: &Subject, names: &[Name], breaches: &mut Breaches) 
     let mut raw = vec![false; subject.names.len()];
     names.iter().for_each(|name| raw[name.index()] = is_raw(subject.names.text(*name)));
     let mut offenders = Offenders::default();
-    for row in (0..counters.len()).filter(|row| !(0.0..f64::INFINITY).contains(&counters.value.at(*row))) {
+    for row in (0..counters.len()).filter(|row| !Counter::is_count(counters.value.at(*row))) {
         let (name, dispatch) = (counters.name.at(row), counters.dispatch_row.at(row) as usize);
         if raw.get(name.index()) == Some(&true) && subject.includes(dispatch) {
             let (name, value) = (subject.names.text(name), counters.value.at(row));
