@@ -7,27 +7,30 @@ use serde::Serialize;
 
 use super::flatten;
 
-/// Keeps a spreadsheet from running text as a formula, by the usual leading apostrophe.
-pub(crate) fn inert(text: &str) -> Cow<'_, str> {
-    if text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) {
-        format!("'{text}").into()
-    } else {
-        text.into()
-    }
+pub(super) fn looks_like_formula(text: &[u8]) -> bool {
+    text.iter().find(|byte| **byte != b' ').is_some_and(|first| b"=+-@\t\r".contains(first))
 }
 
+/// Keeps a spreadsheet from running text as a formula, by the usual leading apostrophe.
+pub(crate) fn inert(text: &str) -> Cow<'_, str> {
+    if looks_like_formula(text.as_bytes()) { format!("'{text}").into() } else { text.into() }
+}
+
+type Header = Vec<Vec<u8>>;
+
 /// Rows mostly have their fields in the header's order, so the search starts after the last one.
-fn column_of(header: &[String], name: &str, next: &mut usize) -> Option<usize> {
+fn column_of(header: &Header, name: &[u8], next: &mut usize) -> Option<usize> {
     let column = (*next..header.len()).chain(0..*next).find(|column| header[*column] == name)?;
     *next = column + 1;
     Some(column)
 }
 
-fn add_columns<'a>(header: &mut Vec<String>, names: impl Iterator<Item = &'a str>) {
+fn add_columns<'a>(header: &mut Header, names: impl Iterator<Item = &'a [u8]>) {
     let mut next = 0;
     for name in names {
         if column_of(header, name, &mut next).is_none() {
             header.push(name.to_owned());
+            next = header.len();
         }
     }
 }
@@ -39,40 +42,44 @@ pub(super) fn write(
     arrays: &[&str],
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let mut columns_by_array = vec![Vec::new(); arrays.len()];
-    flatten::for_each_row(result, |array, row| {
-        if let Some(position) = arrays.iter().position(|wanted| *wanted == array) {
-            let fields = flatten::fields(row)?;
-            add_columns(&mut columns_by_array[position], fields.iter().map(|field| &*field.name));
+    // Those that have rows, in the order of the JSON.
+    let mut found: Vec<(String, Header)> = Vec::new();
+    flatten::for_each_row(result, arrays, |array, row| {
+        if found.last().is_none_or(|(last, _)| last != array) {
+            found.push((array.to_owned(), Header::new()));
+        }
+        if let Some((_, columns)) = found.last_mut() {
+            add_columns(columns, row.fields().map(|(name, _)| name));
         }
         Ok(())
     })?;
-    let (mut header, section) = (Vec::new(), (arrays.len() > 1).then_some("section"));
-    add_columns(
-        &mut header,
-        section.into_iter().chain(columns_by_array.iter().flatten().map(String::as_str)),
-    );
-    if columns_by_array.iter().all(Vec::is_empty) {
+    let order =
+        Vec::from_iter(arrays.iter().filter_map(|array| found.iter().position(|(name, _)| name == array)));
+    if order.is_empty() {
         return Ok(());
     }
+    let has_sections = arrays.len() > 1;
+    let mut header = Header::from_iter(has_sections.then(|| b"section".to_vec()));
+    add_columns(&mut header, order.iter().flat_map(|array| &found[*array].1).map(Vec::as_slice));
     let mut writer = csv::Writer::from_writer(out);
     writer.write_record(&header).map_err(io_error)?;
-    for (wanted, _) in arrays.iter().zip(&columns_by_array).filter(|(_, columns)| !columns.is_empty()) {
-        flatten::for_each_row(result, |array, row| {
-            if array != *wanted {
-                return Ok(());
+    let mut record = csv::ByteRecord::new();
+    // One visit writes as many arrays as come in the order of the JSON.
+    for together in order.chunk_by(|a, b| a < b) {
+        let together = Vec::from_iter(together.iter().map(|array| found[*array].0.as_str()));
+        flatten::for_each_row(result, &together, |array, row| {
+            let (mut cells, mut next) = (vec![&b""[..]; header.len()], 0);
+            if has_sections {
+                cells[0] = array.as_bytes();
             }
-            let (mut cells, mut next) = (vec![""; header.len()], 0);
-            if section.is_some() {
-                cells[0] = array;
-            }
-            let fields = flatten::fields(row)?;
-            for field in &fields {
-                if let Some(column) = column_of(&header, &field.name, &mut next) {
-                    cells[column] = &field.text;
+            for (name, text) in row.fields() {
+                if let Some(column) = column_of(&header, name, &mut next) {
+                    cells[column] = text;
                 }
             }
-            writer.write_record(cells).map_err(io_error)
+            record.clear();
+            record.extend(cells);
+            writer.write_byte_record(&record).map_err(io_error)
         })?;
     }
     writer.flush()
