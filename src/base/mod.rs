@@ -4,6 +4,7 @@ pub(crate) mod durations;
 pub(crate) mod error;
 pub(crate) mod file;
 pub(crate) mod ordering;
+pub(crate) mod packed;
 pub(crate) mod pairs;
 pub(crate) mod parallel;
 pub(crate) mod shorten;

@@ -54,7 +54,8 @@ impl Explanation {
     /// Adds the headlines that no advice carries.
     pub fn with_headlines(mut self, evidence: &Evidence) -> Self {
         let has_hot_kernel = self.advice.iter().any(|advice| advice.id == "hot-kernel");
-        if !evidence.counters.counters.is_empty() && !has_hot_kernel && self.verdict != Verdict::Fail {
+        if !evidence.counters.contents.counters.is_empty() && !has_hot_kernel && self.verdict != Verdict::Fail
+        {
             self.headlines.push(evidence.counters.headline());
         }
         if !evidence.unified_memory.is_empty() {

@@ -167,7 +167,7 @@ impl<'a> Evaluator<'a> {
 }
 
 /// A metric over some dispatches: a ratio of sums, not a mean of ratios.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, bitcode::Encode, bitcode::Decode)]
 pub(crate) struct Sums {
     sum: f64,
     per: Option<f64>,

@@ -9,7 +9,9 @@ mod evaluator;
 pub(crate) mod facts;
 pub(crate) mod formula;
 mod gpu;
+mod grouping;
 mod groups;
+mod merging;
 pub(crate) mod metrics;
 pub(crate) mod occupancy;
 pub(crate) mod passes;
@@ -25,10 +27,11 @@ pub(crate) mod waves;
 
 pub(crate) use self::groups::{By, Key};
 pub(crate) use self::report::{Options, THEORETICAL_OCCUPANCY, metric_names};
-pub(crate) use self::result::{CounterReport, MetricRow};
+pub(crate) use self::result::CounterReport;
+pub(crate) use self::rows::{MetricRow, Rows};
 
 /// The count, sum and extremes of some finite values.
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize, bitcode::Encode, bitcode::Decode)]
 pub(crate) struct Spread {
     pub count: u64,
     pub sum: f64,

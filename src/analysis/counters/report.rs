@@ -7,14 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use super::doubts::{self, Doubt, Doubts};
 use super::facts::{METRICS, Metric, plain_name};
-use super::groups::{By, Group, Grouping, Groups};
+use super::grouping::{CounterReader, grouped};
+use super::groups::{By, Group};
+use super::merging::Groups;
 use super::metrics::{self, Lack};
 use super::occupancy::{self, OccupancyRow};
-use super::result::{CounterReport, MetricRow};
+use super::result::CounterReport;
+use super::rows::{MetricRow, Rows};
 use super::series::{self, SeriesRow};
 use super::sheet::{Column, DURATION, Gpu, Sheet};
 use super::{dead, passes, relations, second_opinion, waves};
 use crate::base::error::Result;
+use crate::base::packed::Packed;
 use crate::base::shorten::pattern::NamePattern;
 use crate::base::shorten::shorten;
 use crate::base::text::listed;
@@ -57,7 +61,8 @@ impl Options {
 /// What one process contributes.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Partial {
-    groups: Vec<Group>,
+    groups: Packed<Group>,
+    rank: u32,
     lacks: Vec<(usize, Lack)>,
     /// Kept for the join, if the process is one pass of several.
     sheet: Option<Sheet>,
@@ -102,10 +107,10 @@ fn partial(records: &Facts, options: &Options, metrics: &[&'static Metric]) -> P
     if pass.is_none() {
         doubts.extend(vet(&mut sheet, &mut unusable));
     }
-    let mut grouping = Grouping::new(&sheet, options.by);
-    grouping
-        .add_counters(records, |name| options.counters.as_ref().is_none_or(|pattern| pattern.is_match(name)));
-    let lacks = if pass.is_none() { grouping.add_metrics(metrics) } else { Vec::new() };
+    let is_listed = |name: &str| options.counters.as_ref().is_none_or(|pattern| pattern.is_match(name));
+    let counters = CounterReader::new(records, is_listed);
+    let (groups, lacks) =
+        grouped(&sheet, options.by, Some(&counters), if pass.is_none() { metrics } else { &[] });
     let samples = series::of_process(records, |row| {
         selection.gpu(records.samples.agent_id.at(row))
             && selection.starts_in_window(records.samples.start_ns.at(row))
@@ -115,7 +120,8 @@ fn partial(records: &Facts, options: &Options, metrics: &[&'static Metric]) -> P
     };
     doubts.extend(samples.iter().filter_map(fault));
     Partial {
-        groups: grouping.groups,
+        groups,
+        rank: sheet.rank,
         lacks,
         pass,
         replays: records.counter_catalogue.iter().filter_map(|info| info.replay).max().unwrap_or(1),
@@ -166,7 +172,7 @@ impl Analysis for Options {
 
     fn merge(&self, merged: &mut Merged, partial: Option<Partial>) {
         let Some(part) = partial else { return };
-        merged.groups.merge(part.groups);
+        merged.groups.add(self.by, part.rank, part.groups);
         merged.replays = merged.replays.max(part.replays);
         merged.lacks.extend(part.lacks);
         merged.sheets.extend(part.sheet);
@@ -205,7 +211,7 @@ impl Options {
         for part in parts {
             self.merge(&mut merged, part);
         }
-        self.report(merged, false, false).metrics
+        self.report(merged, false, false).rows.metrics().collect()
     }
 
     fn report(&self, merged: Merged, is_one_process: bool, is_filtered: bool) -> CounterReport {
@@ -224,9 +230,9 @@ impl Options {
         let (metrics, joined) = (self.chosen_metrics(), passes::join(sheets));
         for mut sheet in joined.sheets {
             doubts.add(&format!("rank {}", sheet.rank), vet(&mut sheet, &mut unusable));
-            let mut grouping = Grouping::new(&sheet, self.by);
-            lacks.extend(grouping.add_metrics(&metrics));
-            groups.merge(grouping.groups);
+            let (more_groups, more_lacks) = grouped(&sheet, self.by, None, &metrics);
+            groups.add(self.by, sheet.rank, more_groups);
+            lacks.extend(more_lacks);
         }
         let mut report = CounterReport {
             passes: joined.passes.max(replays as usize),
@@ -240,33 +246,27 @@ impl Options {
             is_filtered,
             ..CounterReport::default()
         };
-        let mut groups = groups.all;
-        if self.by != By::Dispatch {
-            groups.sort_by(|a, b| {
-                let (a, b) = (a.fullest_work(), b.fullest_work());
-                b.time_ns.cmp(&a.time_ns).then(b.work_items.total_cmp(&a.work_items))
-            });
-        }
-        if has_moved == Some(false) {
+        let (groups, is_all_zero) = (groups.in_order(), has_moved == Some(false));
+        if is_all_zero {
             report.doubts.insert(0, ALL_ZERO.to_owned());
-            for group in &mut groups {
-                let lack = Lack::withheld(format!(", since {ALL_ZERO}"));
-                lacks.extend(group.metrics.drain(..).map(|found| (found.metric, lack.clone())));
-                report
-                    .unusable
-                    .extend(group.counters.iter().map(|(of, _)| plain_name(&of.counter).to_owned()));
-            }
+            let found =
+                BTreeSet::from_iter(groups.iter().flat_map(|group| group.metrics).map(|sums| sums.metric));
+            lacks.extend(
+                found.into_iter().map(|metric| (metric, Lack::withheld(format!(", since {ALL_ZERO}")))),
+            );
+        }
+        let believed = if is_all_zero { Vec::new() } else { metrics.clone() };
+        let impossible = report.set_rows(Rows { groups, metrics: believed, occupancy: Vec::new() });
+        if is_all_zero {
+            report
+                .unusable
+                .extend(report.contents.counters.iter().map(|counter| plain_name(counter).to_owned()));
+        }
+        for (position, metric) in metrics.iter().enumerate() {
+            lacks.extend(impossible.get(metric.name.as_str()).map(|values| (position, withheld(values))));
         }
         // Every pass runs the same kernels, so one speaks for all.
-        report.add_occupancy(
-            occupancy.into_values().find(|rows| !rows.is_empty()).unwrap_or_default(),
-            &groups,
-        );
-        let mut impossible = BTreeMap::new();
-        for group in groups {
-            report.add_group(group, &metrics, &mut impossible);
-        }
-        lacks.extend(impossible.into_iter().map(|(metric, kernels)| (metric, withheld(&kernels))));
+        report.add_occupancy(occupancy.into_values().find(|rows| !rows.is_empty()).unwrap_or_default());
         report.add_lacks(lacks, &metrics, self);
         report.add_collections();
         if self.by == By::Kernel {

@@ -1,4 +1,4 @@
-//! The rows that `rocvet counters` prints.
+//! What `rocvet counters` prints.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,30 +8,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::facts::{METRICS, Metric, Unit};
-use super::groups::{Group, Key, MetricSums, Origin};
+use super::groups::{Key, Origin};
 use super::metrics::{self, Lack};
 use super::occupancy::{Demand, OccupancyRow};
 use super::plan::Collection;
 use super::report::{Options, THEORETICAL_OCCUPANCY};
-use super::rows::CounterRows;
+use super::rows::{MetricRow, Rows};
 use super::series::SeriesRow;
 use super::sheet::Gpu;
-
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct MetricRow {
-    #[serde(flatten)]
-    pub key: Key,
-    #[serde(flatten)]
-    pub origin: Origin,
-    pub metric: &'static str,
-    pub value: f64,
-    pub unit: Unit,
-    pub dispatches: u64,
-    /// If so, `notes` say why.
-    pub approximate: bool,
-    pub formula: Arc<str>,
-    pub notes: Arc<[String]>,
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Unavailable {
@@ -40,18 +24,24 @@ pub(crate) struct Unavailable {
     pub lack: Lack,
 }
 
-/// The profiled dispatches of a row's kernel, each counted once however many passes ran it.
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct KernelWork {
-    #[serde(flatten)]
-    pub key: Key,
-    pub dispatches: u64,
-    pub total_ns: Option<i64>,
+/// What occurs in the rows, before any cut.
+#[derive(Default)]
+pub(crate) struct Contents {
+    pub counters: FxHashSet<Arc<str>>,
+    /// Those that come from counters.
+    pub metrics: FxHashSet<&'static str>,
+    /// The kernels that have counters.
+    pub counted_kernels: FxHashSet<Arc<str>>,
+    /// The place of each kernel, in order of appearance.
+    kernel_order: FxHashMap<Arc<str>, usize>,
 }
+
+/// For each metric, the kernels and values that are physically impossible.
+pub(super) type Impossible = BTreeMap<&'static str, Vec<(Arc<str>, f64)>>;
 
 /// Rows are in order of their kernel's time, longest first, or of its work-items if there are no
 /// times. Dispatches are in their own order.
-#[derive(Debug, Default, Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct CounterReport {
     /// Those with counters, counting each once however many passes ran it.
     pub dispatches: u64,
@@ -59,14 +49,15 @@ pub(crate) struct CounterReport {
     /// Why the counters may be wrong.
     pub doubts: Vec<String>,
     pub pass_differences: Vec<String>,
-    pub counters: CounterRows,
-    pub metrics: Vec<MetricRow>,
+    #[serde(flatten)]
+    pub rows: Rows,
+    #[serde(skip)]
+    pub contents: Contents,
     pub unavailable: Vec<Unavailable>,
     /// For each architecture, the run that gives the metrics whose counters are missing.
     pub collect: Vec<Collection>,
     /// The plain names of the counters that are dead or impossible in some dispatch.
     pub unusable: BTreeSet<String>,
-    pub kernels: Vec<KernelWork>,
     /// One of each kind that ran a profiled dispatch.
     #[serde(skip)]
     pub gpus: Vec<Gpu>,
@@ -85,42 +76,25 @@ pub(crate) struct CounterReport {
 }
 
 impl CounterReport {
-    pub(super) fn add_group(
-        &mut self,
-        group: Group,
-        metrics: &[&'static Metric],
-        impossible: &mut BTreeMap<usize, Vec<(Arc<str>, f64)>>,
-    ) {
-        let work = group.fullest_work();
-        let Group { key, origin, counters, metrics: mut found, .. } = group;
-        self.dispatches += work.dispatches;
-        let total_ns = Some(work.time_ns).filter(|time| *time > 0);
-        self.kernels.push(KernelWork { key: key.clone(), dispatches: work.dispatches, total_ns });
-        self.counters.add(&key, origin, counters);
-        found.sort_by_key(|found| (found.metric, found.method.averaging.is_some()));
-        found.dedup_by_key(|found| found.metric);
-        for MetricSums { metric: position, sums, method } in found {
-            let (metric, Some(value)) = (metrics[position], sums.value()) else { continue };
-            if !metric.admits(value) {
-                impossible.entry(position).or_default().push((key.kernel.clone(), value));
-                continue;
+    /// Takes all that is needed from the rows in one pass.
+    pub(super) fn set_rows(&mut self, rows: Rows) -> Impossible {
+        let (contents, mut impossible) = (&mut self.contents, Impossible::new());
+        for group in rows.groups.iter() {
+            self.dispatches += group.fullest_work().dispatches;
+            for (metric, row) in group.metric_rows(&rows.metrics) {
+                if metric.admits(row.value) {
+                    contents.metrics.insert(row.metric);
+                } else {
+                    impossible.entry(row.metric).or_default().push((row.key.kernel, row.value));
+                }
             }
-            let notes = match method.averaging.as_ref().filter(|_| sums.dispatches > 1) {
-                Some(averaging) => method.caveats.iter().chain([averaging]).cloned().collect(),
-                None => method.caveats.clone(),
-            };
-            self.metrics.push(MetricRow {
-                key: key.clone(),
-                origin,
-                metric: &metric.name,
-                value,
-                unit: metric.unit,
-                dispatches: sums.dispatches,
-                approximate: !notes.is_empty(),
-                formula: method.formula.clone(),
-                notes,
-            });
+            contents.counted_kernels.extend((!group.counters.is_empty()).then(|| group.key.kernel.clone()));
+            contents.counters.extend(group.counters.into_iter().map(|(of, _)| of.counter));
+            let place = contents.kernel_order.len();
+            contents.kernel_order.entry(group.key.kernel).or_insert(place);
         }
+        self.rows = rows;
+        impossible
     }
 
     pub(super) fn add_lacks(
@@ -129,7 +103,7 @@ impl CounterReport {
         metrics: &[&'static Metric],
         options: &Options,
     ) {
-        let found: FxHashSet<&str> = self.metrics.iter().map(|row| row.metric).collect();
+        let found = &self.contents.metrics;
         for (position, metric) in metrics.iter().enumerate() {
             let (before, is_found) = (self.unavailable.len(), found.contains(metric.name.as_str()));
             // What one process lacks is no news if another has it, unless it was withheld.
@@ -166,8 +140,8 @@ impl CounterReport {
         }
     }
 
-    /// Adds up the rows of all processes, with the kernels of `groups` first and in their order.
-    pub(super) fn add_occupancy(&mut self, rows: Vec<OccupancyRow>, groups: &[Group]) {
+    /// Adds up the rows of all processes, with the profiled kernels first and in their order.
+    pub(super) fn add_occupancy(&mut self, rows: Vec<OccupancyRow>) {
         let mut positions: FxHashMap<(Arc<str>, String, Demand), usize> = FxHashMap::default();
         for row in rows {
             let key = (row.kernel.clone(), row.architecture.clone(), row.demand);
@@ -177,8 +151,7 @@ impl CounterReport {
                 None => self.occupancy.push(row),
             }
         }
-        let order: FxHashMap<&str, usize> =
-            groups.iter().enumerate().rev().map(|(position, group)| (&*group.key.kernel, position)).collect();
+        let order = &self.contents.kernel_order;
         self.occupancy.sort_by_cached_key(|row| {
             (order.get(&*row.kernel).copied().unwrap_or(usize::MAX), Reverse(row.dispatches))
         });
@@ -186,15 +159,16 @@ impl CounterReport {
 
     pub(super) fn add_mean_occupancy(&mut self) {
         let mut positions: FxHashMap<&str, usize> = FxHashMap::default();
+        let means = &mut self.rows.occupancy;
         for row in &self.occupancy {
-            let position = *positions.entry(&row.kernel).or_insert(self.metrics.len());
-            if let Some(mean) = self.metrics.get_mut(position) {
+            let position = *positions.entry(&row.kernel).or_insert(means.len());
+            if let Some(mean) = means.get_mut(position) {
                 mean.dispatches += row.dispatches;
                 mean.value +=
                     (row.fit.occupancy - mean.value) * row.dispatches as f64 / mean.dispatches as f64;
                 continue;
             }
-            self.metrics.push(MetricRow {
+            means.push(MetricRow {
                 key: Key { kernel: row.kernel.clone(), rank: None, agent_id: None, occurrence: None },
                 origin: Origin::default(),
                 metric: THEORETICAL_OCCUPANCY,
@@ -210,21 +184,21 @@ impl CounterReport {
 
     /// Whether the capture has neither counters nor series.
     pub fn is_empty(&self) -> bool {
-        self.counters.is_empty() && self.samples.is_empty()
+        self.contents.counters.is_empty() && self.samples.is_empty()
     }
 
     /// Keeps the rows of the first `count` kernels, or dispatches.
     pub fn keep_top(&mut self, count: usize) {
         let mut kept: FxHashSet<Key> = FxHashSet::default();
-        for key in self.counters.keys().chain(self.metrics.iter().map(|row| &row.key)) {
-            if kept.len() < count {
-                kept.insert(key.clone());
-            }
+        let mut keys = self.rows.counted_keys().chain(self.rows.metrics().map(|row| row.key));
+        while kept.len() < count
+            && let Some(key) = keys.next()
+        {
+            kept.insert(key);
         }
-        self.is_cut = self.counters.keys().any(|key| !kept.contains(key));
-        self.counters.retain(|key| kept.contains(key));
-        self.kernels.retain(|row| kept.contains(&row.key));
-        self.metrics.retain(|row| kept.contains(&row.key));
+        drop(keys);
+        self.is_cut = self.rows.counted_keys().any(|key| !kept.contains(&key));
+        self.rows.retain(|key| kept.contains(key));
         let kernels: FxHashSet<&str> = kept.iter().map(|key| &*key.kernel).collect();
         self.occupancy.retain(|row| kernels.contains(&*row.kernel));
     }
@@ -232,7 +206,7 @@ impl CounterReport {
     /// Whether it holds what was asked for: each named metric, or else any counter or series.
     pub fn answers(&self, options: &Options) -> bool {
         let has = |name: &String| {
-            self.metrics.iter().any(|row| row.metric == name)
+            self.contents.metrics.contains(name.as_str())
                 || (name == THEORETICAL_OCCUPANCY && !self.occupancy.is_empty())
         };
         if options.metrics.is_empty() { !self.is_empty() } else { options.metrics.iter().all(has) }

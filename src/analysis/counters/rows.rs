@@ -1,11 +1,14 @@
-//! The counters of a result. With a row for each dispatch there are millions, so a row is made only
+//! The rows of a result. With a group for each dispatch there are millions, so a row is made only
 //! when it is looked at.
 
 use std::sync::Arc;
 
+use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use super::groups::{Key, Origin, Readings};
+use super::facts::{Metric, Unit};
+use super::groups::{Group, Key, MetricSums, Origin};
+use crate::base::packed::Packed;
 
 /// Counts print as integers, as long as a float holds them exactly.
 fn whole<S: Serializer>(value: &f64, to: S) -> Result<S::Ok, S::Error> {
@@ -46,16 +49,34 @@ pub(crate) struct Repeat {
     pub sum: f64,
 }
 
-#[derive(Debug)]
-struct GroupReadings {
-    key: Key,
-    origin: Origin,
-    readings: Readings,
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct MetricRow {
+    #[serde(flatten)]
+    pub key: Key,
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub metric: &'static str,
+    pub value: f64,
+    pub unit: Unit,
+    pub dispatches: u64,
+    /// If so, `notes` say why.
+    pub approximate: bool,
+    pub formula: Arc<str>,
+    pub notes: Arc<[String]>,
 }
 
-impl GroupReadings {
-    fn rows(&self) -> impl Iterator<Item = CounterRow> {
-        self.readings.chunk_by(|(a, _), (b, _)| a.counter == b.counter).filter_map(|passes| {
+/// The profiled dispatches of a row's kernel, each counted once however many passes ran it.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct KernelWork {
+    #[serde(flatten)]
+    pub key: Key,
+    pub dispatches: u64,
+    pub total_ns: Option<i64>,
+}
+
+impl Group {
+    fn counter_rows(&self) -> Vec<CounterRow> {
+        let rows = self.counters.chunk_by(|(a, _), (b, _)| a.counter == b.counter).filter_map(|passes| {
             let ((first, spread), later) = passes.split_first()?;
             let repeats = later.iter().map(|(of, spread)| Repeat {
                 pass: of.pass,
@@ -74,54 +95,99 @@ impl GroupReadings {
                 max: spread.max()?,
                 repeats: repeats.collect(),
             })
-        })
+        });
+        rows.collect()
+    }
+
+    /// Impossible values are among them.
+    pub fn metric_rows(&self, metrics: &[&'static Metric]) -> Vec<(&'static Metric, MetricRow)> {
+        let mut found = Vec::from_iter(&self.metrics);
+        found.sort_by_key(|found| (found.metric, found.method.averaging.is_some()));
+        found.dedup_by_key(|found| found.metric);
+        let row = |MetricSums { metric, sums, method }: &MetricSums| {
+            let metric = *metrics.get(*metric)?;
+            let notes = match method.averaging.as_ref().filter(|_| sums.dispatches > 1) {
+                Some(averaging) => method.caveats.iter().chain([averaging]).cloned().collect(),
+                None => method.caveats.clone(),
+            };
+            let row = MetricRow {
+                key: self.key.clone(),
+                origin: self.origin,
+                metric: &metric.name,
+                value: sums.value()?,
+                unit: metric.unit,
+                dispatches: sums.dispatches,
+                approximate: !notes.is_empty(),
+                formula: method.formula.clone(),
+                notes,
+            };
+            Some((metric, row))
+        };
+        found.into_iter().filter_map(row).collect()
     }
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct CounterRows(Vec<GroupReadings>);
+/// In JSON, the arrays `counters`, `metrics` and `kernels`.
+#[derive(Default)]
+pub(crate) struct Rows {
+    pub(super) groups: Packed<Group>,
+    /// Those that the groups refer to by position. Empty if none is to be believed.
+    pub(super) metrics: Vec<&'static Metric>,
+    /// The mean theoretical occupancy of each kernel.
+    pub(super) occupancy: Vec<MetricRow>,
+}
 
-impl CounterRows {
-    pub(super) fn add(&mut self, key: &Key, origin: Origin, readings: Readings) {
-        if !readings.is_empty() {
-            self.0.push(GroupReadings { key: key.clone(), origin, readings });
-        }
+impl Rows {
+    pub fn counters(&self) -> impl Iterator<Item = CounterRow> {
+        self.groups.iter().flat_map(|group| group.counter_rows())
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub fn metrics(&self) -> impl Iterator<Item = MetricRow> {
+        self.metrics_by_group().flatten().chain(self.occupancy.iter().cloned())
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = CounterRow> {
-        self.0.iter().flat_map(GroupReadings::rows)
+    /// Those that come from counters.
+    pub fn metrics_by_group(&self) -> impl Iterator<Item = Vec<MetricRow>> {
+        self.groups.iter().map(|group| {
+            let rows = group.metric_rows(&self.metrics).into_iter();
+            rows.filter_map(|(metric, row)| metric.admits(row.value).then_some(row)).collect()
+        })
     }
 
-    /// One for each group that has rows.
-    pub fn keys(&self) -> impl Iterator<Item = &Key> {
-        self.0.iter().map(|group| &group.key)
+    pub fn kernels(&self) -> impl Iterator<Item = KernelWork> {
+        self.groups.iter().map(|group| {
+            let work = group.fullest_work();
+            let total_ns = Some(work.time_ns).filter(|time| *time > 0);
+            KernelWork { key: group.key, dispatches: work.dispatches, total_ns }
+        })
     }
 
-    /// The counter of each row, and again for each later pass.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().flat_map(|group| &group.readings).map(|(of, _)| &*of.counter)
+    /// Of the groups that have counters.
+    pub(super) fn counted_keys(&self) -> impl Iterator<Item = Key> {
+        self.groups.iter().filter(|group| !group.counters.is_empty()).map(|group| group.key)
     }
 
     pub(super) fn retain(&mut self, keeps: impl Fn(&Key) -> bool) {
-        self.0.retain(|group| keeps(&group.key));
+        self.groups = self.groups.iter().filter(|group| keeps(&group.key)).collect();
+        self.occupancy.retain(|row| keeps(&row.key));
     }
 }
 
-impl IntoIterator for CounterRows {
-    type Item = CounterRow;
-    type IntoIter = std::vec::IntoIter<CounterRow>;
+/// An array whose elements are made while it is written.
+struct Lazily<F>(F);
 
-    fn into_iter(self) -> Self::IntoIter {
-        Vec::from_iter(self.iter()).into_iter()
-    }
-}
-
-impl Serialize for CounterRows {
+impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Lazily<F> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_seq(self.iter())
+        to.collect_seq((self.0)())
+    }
+}
+
+impl Serialize for Rows {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let mut arrays = to.serialize_struct("Rows", 3)?;
+        arrays.serialize_field("counters", &Lazily(|| self.counters()))?;
+        arrays.serialize_field("metrics", &Lazily(|| self.metrics()))?;
+        arrays.serialize_field("kernels", &Lazily(|| self.kernels()))?;
+        arrays.end()
     }
 }

@@ -13,9 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use self::kept::KeptRows;
 pub(crate) use self::python::FrameTime;
+use self::result::Rows;
 pub(crate) use self::result::{Gaps, GpuGaps, Idleness, LongGap, Transition};
 use self::transitions::{Pairs, Transitions};
 use crate::base::error::Result;
+use crate::base::packed::Packed;
 use crate::derive::Facts;
 use crate::derive::gaps::{Grouping, Layout};
 use crate::run::{Analysis, Job};
@@ -57,9 +59,18 @@ impl Partial {
     }
 }
 
+/// Rows are in order of pass and rank.
+type Place = (Option<u32>, Option<u32>);
+
+fn place(row: &GpuGaps) -> Place {
+    (row.pass, row.rank.or(row.ranks.first().copied()))
+}
+
 #[derive(Default)]
 pub(crate) struct Merged {
     kept: KeptRows,
+    /// Apart from the rest of `kept`, since packed rows cannot be sorted.
+    launches: BTreeMap<Place, Packed<GpuGaps>>,
     transitions: Transitions,
     /// By host and counter pass.
     unmeasured: BTreeMap<(String, Option<u32>), Vec<Arc<ProcessRecords>>>,
@@ -73,6 +84,9 @@ impl Merged {
         for gap in kept.rows.iter_mut().flat_map(|row| &mut row.longest_gaps) {
             gap.before = self.transitions.shared(&gap.before);
             gap.after = self.transitions.shared(&gap.after);
+        }
+        if let Some(row) = kept.rows.first() {
+            self.launches.entry(place(row)).or_default().append(std::mem::take(&mut kept.launches));
         }
         self.kept.append(kept);
         self.transitions.add(transitions);
@@ -138,12 +152,13 @@ impl Analysis for Options {
             let (kept, transitions) = rows::measure(&processes, self);
             merged.add_measured(kept, &transitions);
         }
-        let KeptRows { mut rows, total, row_count, neighbours, python_frames } = merged.kept;
-        rows.sort_by_key(|row| (row.pass, row.rank.or(row.ranks.first().copied())));
+        let KeptRows { mut rows, total, row_count, neighbours, mut python_frames, mut launches } =
+            merged.kept;
+        rows.sort_by_key(place);
+        merged.launches.into_values().for_each(|later| launches.append(later));
         let mut transitions = merged.transitions.recurring();
         let transition_count = transitions.len();
         transitions.truncate(self.top);
-        let mut python_frames = python::summed(python_frames.into_iter());
         let python_frame_count = python_frames.len();
         python_frames.truncate(self.top);
         Ok(Gaps {
@@ -151,7 +166,7 @@ impl Analysis for Options {
             kernels_only: self.layout.kernels_only,
             approximate: self.approximate,
             total,
-            gpus: rows,
+            gpus: Rows { unpacked: rows, launches },
             row_count,
             neighbours,
             transitions,

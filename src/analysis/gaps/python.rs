@@ -11,7 +11,7 @@ use crate::derive::python::{Place, module_class, without_instance};
 use crate::trace::Interval;
 
 /// The part of the `host` share of idle time that passed in one frame.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, bitcode::Encode, bitcode::Decode)]
 pub(crate) struct FrameTime {
     /// `file(line): function`, or `nn.Module: Class`.
     pub name: Arc<str>,

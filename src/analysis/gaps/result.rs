@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use bitcode::{Decode, Encode};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::FrameTime;
+use crate::base::packed::Packed;
 use crate::derive::collectives::SharedQueue;
 use crate::derive::gaps::{Causes, Grouping, HostTime};
 use crate::trace::Profiler;
@@ -17,7 +19,7 @@ pub(crate) struct Gaps {
     pub approximate: bool,
     /// Sums over all rows.
     pub total: Idleness,
-    pub gpus: Vec<GpuGaps>,
+    pub gpus: Rows,
     /// How many rows there are, with those that a result for people leaves out of `gpus`.
     #[serde(skip)]
     pub row_count: usize,
@@ -45,7 +47,33 @@ pub(crate) struct Gaps {
     pub processes: usize,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// It derefs to the unpacked rows.
+#[derive(Debug)]
+pub(crate) struct Rows {
+    pub unpacked: Vec<GpuGaps>,
+    /// If it has any, it has all rows, and the unpacked ones are only those for a table.
+    pub(super) launches: Packed<GpuGaps>,
+}
+
+impl std::ops::Deref for Rows {
+    type Target = [GpuGaps];
+
+    fn deref(&self) -> &[GpuGaps] {
+        &self.unpacked
+    }
+}
+
+impl Serialize for Rows {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        if self.launches.is_empty() {
+            to.collect_seq(&self.unpacked)
+        } else {
+            to.collect_seq(self.launches.iter())
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, Encode, Decode)]
 pub(crate) struct Idleness {
     pub span_ns: i64,
     pub busy_ns: i64,
@@ -106,7 +134,7 @@ impl Idleness {
 }
 
 /// The gaps from `from_ns` up to, but not including, `to_ns`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, Encode, Decode)]
 pub(crate) struct Bucket {
     pub from_ns: i64,
     pub to_ns: Option<i64>,
@@ -115,7 +143,7 @@ pub(crate) struct Bucket {
 }
 
 /// One process on one GPU, or whatever the grouping makes a row.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, Encode, Decode)]
 pub(crate) struct GpuGaps {
     /// Null for a device that several processes share.
     pub process_id: Option<u32>,
@@ -149,7 +177,7 @@ pub(crate) struct GpuGaps {
     pub longest_gaps: Vec<LongGap>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, Encode, Decode)]
 pub(crate) struct LongGap {
     pub start_ns: i64,
     pub end_ns: i64,

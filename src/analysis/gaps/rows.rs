@@ -99,8 +99,6 @@ impl Tally {
                 idle_ns,
             })
         };
-        let mut histogram = Vec::from_iter(self.buckets.iter().enumerate().filter_map(bucket));
-        histogram.shrink_to_fit();
         let communicates = totals.communication_kernels > 0;
         Idleness {
             span_ns: totals.span.duration(),
@@ -115,7 +113,7 @@ impl Tally {
             communication_kernels: totals.communication_kernels,
             communication_ns: communicates.then_some(totals.communication_ns),
             exposed_communication_ns: communicates.then_some(totals.exposed_communication_ns),
-            histogram,
+            histogram: self.buckets.iter().enumerate().filter_map(bucket).collect(),
             ..self.idleness
         }
     }
@@ -214,6 +212,21 @@ fn tally(
     Some((walk.totals()?, whole))
 }
 
+/// Short lanes together, so that each batch is worth handing to a thread.
+fn in_batches<'a>(mut lanes: impl Iterator<Item = Lane<'a>>) -> impl Iterator<Item = Vec<Lane<'a>>> {
+    const OPERATIONS: usize = 1 << 10;
+    std::iter::from_fn(move || {
+        let (mut batch, mut operations) = (Vec::new(), 0);
+        while operations < OPERATIONS
+            && let Some(lane) = lanes.next()
+        {
+            operations += lane.operations.len();
+            batch.push(lane);
+        }
+        (!batch.is_empty()).then_some(batch)
+    })
+}
+
 /// The rows and transitions of one process, or of several that share a clock.
 pub(super) fn measure(processes: &[Facts], options: &Options) -> (KeptRows, Pairs) {
     let sweep = Sweep::new(processes.iter().map(Facts::selection), options.layout);
@@ -222,12 +235,20 @@ pub(super) fn measure(processes: &[Facts], options: &Options) -> (KeptRows, Pair
     let host_side = || Vec::from_iter(processes.iter().map(Facts::host_activity));
     let ((lanes, lifetime), _) = parallel::join(gpu_side, host_side);
     let (counts, mut kept) = (Mutex::default(), KeptRows::default());
-    for lane in lanes {
-        if let Some((totals, tally)) = tally(&sweep, &lane, options, &counts) {
-            kept.python_frames.extend(tally.python.named(&sweep));
-            kept.push(row(&sweep, &lane, &totals, tally, lifetime, options.layout.by), options);
+    let measure_batch = |lanes: Vec<Lane>| {
+        let (mut rows, mut python) = (Vec::with_capacity(lanes.len()), PlaceTimes::default());
+        for lane in lanes {
+            if let Some((totals, mut tally)) = tally(&sweep, &lane, options, &counts) {
+                python.append(std::mem::take(&mut tally.python));
+                rows.push(row(&sweep, &lane, &totals, tally, lifetime, options.layout.by));
+            }
         }
-    }
+        KeptRows::new(rows, python.named(&sweep), options)
+    };
+    parallel::each(in_batches(lanes), measure_batch, |later| {
+        kept.append(later);
+        kept.thin_out(options);
+    });
     let counts = lock(&counts).drain(..).reduce(Counts::merged).unwrap_or_default();
     (kept, counts.named(processes))
 }

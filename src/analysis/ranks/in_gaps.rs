@@ -27,7 +27,7 @@ pub(crate) fn with_waiting(options: &gaps::Options, extent: Extent) -> impl Anal
             gaps.total.wait_ns = sum(|rank| rank.wait_ns);
             gaps.startup_wait_ns = sum(|rank| rank.startup_wait_ns);
             ranks.sort_by_key(|rank| (rank.process_id, rank.agent_id));
-            for row in gaps.gpus.iter_mut().filter(|_| gaps.by == Grouping::Gpu) {
+            for row in gaps.gpus.unpacked.iter_mut().filter(|_| gaps.by == Grouping::Gpu) {
                 let key = (row.process_id, row.agent_id);
                 if let Ok(place) =
                     ranks.binary_search_by_key(&key, |rank| (Some(rank.process_id), rank.agent_id))

@@ -35,21 +35,21 @@ const MATRIX_ACTIVITY: [&str; 2] = ["SQ_VALU_MFMA_BUSY_CYCLES", "SQ_INSTS_MFMA"]
 struct Counted<'a> {
     /// Of a dispatch, by plain name.
     means: FxHashMap<String, f64>,
-    metrics: FxHashMap<&'a str, &'a MetricRow>,
+    metrics: FxHashMap<&'a str, MetricRow>,
     /// That of its most frequent launch.
     occupancy: Option<&'a OccupancyRow>,
 }
 
 fn by_kernel(report: &CounterReport) -> FxHashMap<Arc<str>, Counted<'_>> {
     let mut kernels = FxHashMap::<Arc<str>, Counted>::default();
-    for row in report.counters.iter().filter(|row| split_instance(&row.counter).is_none()) {
+    for row in report.rows.counters().filter(|row| split_instance(&row.counter).is_none()) {
         let (name, means) = (plain_name(&row.counter), &mut kernels.entry(row.key.kernel).or_default().means);
         let is_best_spelling = row.counter.ends_with("_sum") || !means.contains_key(name);
         if is_best_spelling && row.min >= 0.0 && !report.unusable.contains(name) {
             means.insert(name.to_owned(), row.mean);
         }
     }
-    for row in &report.metrics {
+    for row in report.rows.metrics() {
         kernels.entry(row.key.kernel.clone()).or_default().metrics.insert(row.metric, row);
     }
     for row in &report.occupancy {
@@ -176,7 +176,8 @@ impl Counted<'_> {
 
 pub(super) fn fill(roofline: &mut Roofline, report: &CounterReport, surveyed: &Surveyed) {
     let (kernels, peaks, nothing) = (by_kernel(report), &roofline.gpu, Counted::default());
-    for kernel in &report.kernels {
+    let profiled = Vec::from_iter(report.rows.kernels());
+    for kernel in &profiled {
         let (name, dispatches) = (&kernel.key.kernel, kernel.dispatches);
         let counted = kernels.get(&**name).unwrap_or(&nothing);
         let launched = surveyed.kernels.get(name).copied().unwrap_or_default();
@@ -198,7 +199,7 @@ pub(super) fn fill(roofline: &mut Roofline, report: &CounterReport, surveyed: &S
         let note = "The counters do not tell reads of 64 bytes from those of 128. The figures take the fewest bytes.";
         roofline.notes.push(note.to_owned());
     }
-    let uncounted = report.kernels.iter().map(|kernel| &*kernel.key.kernel);
+    let uncounted = profiled.iter().map(|kernel| &*kernel.key.kernel);
     let uncounted =
         Vec::from_iter(uncounted.filter(|name| {
             kernels.get(*name).is_some_and(|counted| counted.has_uncounted_matrix_work(peaks))
@@ -215,16 +216,13 @@ pub(super) fn fill(roofline: &mut Roofline, report: &CounterReport, surveyed: &S
 
 fn notes(report: &CounterReport, peaks: &Peaks) -> Vec<String> {
     let is_bytes = |metric: &str| [READ, WRITTEN].contains(&metric);
-    let caveats = report.metrics.iter().filter(|row| is_bytes(row.metric)).flat_map(|row| row.notes.iter());
-    let caveats: BTreeSet<&String> = caveats.collect();
+    let caveats = report.rows.metrics().filter(|row| is_bytes(row.metric)).flat_map(|row| row.notes.to_vec());
+    let caveats: BTreeSet<String> = caveats.collect();
     let lacking = report.unavailable.iter().filter(|of| is_bytes(of.metric) && of.lack.withheld);
     let mut notes =
         Vec::from_iter(lacking.map(|of| format!("The metric {} is {}.", of.metric, of.lack.reason)));
     if !caveats.is_empty() {
-        notes.push(format!(
-            "Bytes are approximate: {}.",
-            Vec::from_iter(caveats.into_iter().cloned()).join("; ")
-        ));
+        notes.push(format!("Bytes are approximate: {}.", Vec::from_iter(caveats).join("; ")));
     }
     let architecture = peaks.architecture.as_deref();
     if let Some(name) = architecture.filter(|_| counts(peaks).next().is_none()) {
@@ -238,10 +236,9 @@ fn notes(report: &CounterReport, peaks: &Peaks) -> Vec<String> {
 /// The counters that no kernel has. Each figure's are kept in one pass.
 pub(super) fn to_collect(peaks: &Peaks, report: &CounterReport, has_rare_work: bool) -> Option<Collection> {
     let architecture = peaks.architecture.as_deref().filter(|name| name.starts_with("gfx"))?;
-    let present: BTreeSet<&str> = report.counters.names().map(plain_name).collect();
+    let present: BTreeSet<&str> = report.contents.counters.iter().map(|name| plain_name(name)).collect();
     let lacks = |names: &Vec<String>| names.iter().any(|name| !present.contains(plain_name(name)));
-    let missing =
-        [READ, WRITTEN].into_iter().filter(|name| report.metrics.iter().all(|row| row.metric != *name));
+    let missing = [READ, WRITTEN].into_iter().filter(|name| !report.contents.metrics.contains(name));
     let gpu = Gpu { architecture: Some(architecture.to_owned()), ..Gpu::default() };
     let inputs = |name| Some(metrics::counters_for(metrics::find(name)?, &gpu));
     let mut groups: Vec<_> = missing.filter_map(inputs).filter(lacks).collect();

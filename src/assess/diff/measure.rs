@@ -134,9 +134,8 @@ impl Scope {
             }
             add_tallies(&mut run, &summary);
             if run.recording.has_counters {
-                run.counters.extend(
-                    counters.counters.into_iter().map(|row| ((row.key.kernel, row.counter), row.mean)),
-                );
+                run.counters
+                    .extend(counters.rows.counters().map(|row| ((row.key.kernel, row.counter), row.mean)));
                 warnings.extend(counters.doubts);
             }
             run

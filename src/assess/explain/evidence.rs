@@ -114,7 +114,7 @@ impl Evidence {
     /// Whether the kernels ran one by one, so that the time between them is the profiler's.
     pub fn is_serialized(&self) -> bool {
         self.summary.processes.iter().any(|process| process.collected_counters)
-            || !self.counters.counters.is_empty()
+            || !self.counters.contents.counters.is_empty()
     }
 
     /// Whether a failed check undermines one of these figures.

@@ -12,7 +12,7 @@ use crate::trace::Interval;
 
 /// Idle time, cut at the start and the end of the call that launched the next operation. The
 /// parts add up to the idle time exactly.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, bitcode::Encode, bitcode::Decode)]
 pub(crate) struct Causes {
     /// The host had not yet made the call.
     pub host: i64,

@@ -10,7 +10,7 @@ use crate::derive::launches::{Timelines, is_runtime, outermost_calls};
 use crate::trace::{ByName, Calls, Interval, Name};
 
 /// The `host` share of idle time, by what the launching thread was in. The parts add up to it.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, bitcode::Encode, bitcode::Decode)]
 pub(crate) struct HostTime {
     pub synchronizing: i64,
     pub allocating: i64,

@@ -99,11 +99,11 @@ impl Lane<'_> {
     pub fn iter(&self) -> impl Iterator<Item = Swept> {
         (0..self.operations.len()).map(|position| self.at(position))
     }
+}
 
-    fn is_graph_launch(&self) -> bool {
-        let kernels = self.operations.iter().filter(|operation| !operation.is_copy());
-        self.id != 0 && !self.id.is_null() && kernels.count() > 1
-    }
+fn is_graph_launch(correlation_id: i64, work: &[Swept]) -> bool {
+    let kernels = work.iter().filter(|swept| !swept.operation.is_copy());
+    correlation_id != 0 && !correlation_id.is_null() && kernels.count() > 1
 }
 
 /// The gaps of one process, or of several that share a clock.
@@ -134,8 +134,8 @@ impl<'a> Sweep<'a> {
         swept.operation.interval(self.facts(swept))
     }
 
-    /// In order of agent and id.
-    pub fn lanes(&self) -> Vec<Lane<'a>> {
+    /// In order of agent and id. There can be one for each launch, so each is made when it is due.
+    pub fn lanes(&self) -> Box<dyn Iterator<Item = Lane<'a>> + Send + '_> {
         let Layout { by, kernels_only } = self.layout;
         let gpus = |selection: Selection<'a>| {
             selection.facts.gpu_work().iter().filter(move |gpu| selection.gpu(gpu.agent_id))
@@ -150,24 +150,42 @@ impl<'a> Sweep<'a> {
                 operations: Cow::Borrowed(&gpu.operations),
                 processes: Vec::new(),
             };
-            return gpus(selection).map(lane).collect();
+            return Box::new(gpus(selection).map(lane));
         }
-        let mut parts: BTreeMap<(u32, i64), Vec<Swept>> = BTreeMap::new();
+        let mut by_gpu: BTreeMap<u32, Vec<Swept>> = BTreeMap::new();
         for (&selection, process) in self.processes.iter().zip(0..) {
             for gpu in gpus(selection) {
-                for &operation in &gpu.operations {
-                    if let Some(id) = self.layout.lane_id(selection.facts, operation) {
-                        parts.entry((gpu.agent_id, id)).or_default().push(Swept { process, operation });
-                    }
-                }
+                let work = gpu.operations.iter().map(|&operation| Swept { process, operation });
+                by_gpu
+                    .entry(gpu.agent_id)
+                    .or_default()
+                    .extend(work.filter(|swept| self.lane_id(*swept).is_some()));
             }
         }
-        let lanes = parts.into_iter().map(|((agent_id, id), work)| self.lane(agent_id, id, work));
-        lanes.filter(|lane| by != Grouping::Launch || lane.is_graph_launch()).collect()
+        Box::new(by_gpu.into_iter().flat_map(|(agent_id, work)| self.lanes_of_gpu(agent_id, work)))
+    }
+
+    fn lane_id(&self, swept: Swept) -> Option<i64> {
+        self.layout.lane_id(self.facts(swept), swept.operation)
+    }
+
+    fn lanes_of_gpu(&self, agent_id: u32, mut work: Vec<Swept>) -> impl Iterator<Item = Lane<'a>> {
+        work.sort_by_key(|swept| self.lane_id(*swept));
+        let mut taken = 0;
+        std::iter::from_fn(move || {
+            loop {
+                let own = work[taken..].chunk_by_mut(|a, b| self.lane_id(*a) == self.lane_id(*b)).next()?;
+                taken += own.len();
+                let id = self.lane_id(own[0])?;
+                if self.layout.by != Grouping::Launch || is_graph_launch(id, own) {
+                    return Some(self.lane(agent_id, id, own));
+                }
+            }
+        })
     }
 
     /// Each process's part of `work` is in order already.
-    fn lane(&self, agent_id: u32, id: i64, mut work: Vec<Swept>) -> Lane<'a> {
+    fn lane(&self, agent_id: u32, id: i64, work: &mut [Swept]) -> Lane<'a> {
         let mut processes = Vec::new();
         if self.processes.len() > 1 {
             work.sort_by_key(|swept| self.interval(*swept));

@@ -1,14 +1,13 @@
 //! Counters, metrics and the counter plan, for people.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod metrics;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
 use super::{Cell, Document, Printable, Table, Tone};
-use crate::analysis::counters::facts::{METRICS, Unit, adds_up, quantity};
+use crate::analysis::counters::facts::adds_up;
 use crate::analysis::counters::plan::CounterPlan;
-use crate::analysis::counters::{CounterReport, Key, MetricRow};
-use crate::base::shorten::listed_names;
+use crate::analysis::counters::{CounterReport, Key};
 use crate::base::text::{capitalized, counted, grouped, listed, number};
 use crate::base::units::{Bytes, Share};
 use crate::trace::gpu_label;
@@ -36,18 +35,18 @@ fn key_cells(key: &Key) -> Vec<(&'static str, Cell)> {
 
 impl CounterReport {
     pub fn headline(&self) -> String {
-        let kernels: FxHashSet<&str> = self.counters.keys().map(|key| &*key.kernel).collect();
-        let names: FxHashSet<&str> = self.counters.names().collect();
+        let (kernels, names) = (&self.contents.counted_kernels, &self.contents.counters);
+        let has_metrics = || self.rows.metrics().next().is_some();
         let dispatches = counted(self.dispatches, "dispatch");
         let passes =
             if self.passes > 1 { format!(", in {}", counted(self.passes, "pass")) } else { String::new() };
         let lacking = self.unavailable.first().filter(|_| self.chose_metrics && self.dispatches > 0);
         match (self.dispatches, lacking) {
-            (_, Some(lacking)) if self.metrics.is_empty() => {
+            (_, Some(lacking)) if !has_metrics() => {
                 let link = if lacking.lack.withheld { "" } else { "not available: " };
                 format!("The metric {} is {link}{}.", lacking.metric, lacking.lack.reason)
             }
-            (0, _) if self.chose_metrics && !self.metrics.is_empty() => "No dispatch has counters, so occupancy follows from registers and LDS alone.".to_owned(),
+            (0, _) if self.chose_metrics && has_metrics() => "No dispatch has counters, so occupancy follows from registers and LDS alone.".to_owned(),
             (0, _) if !self.samples.is_empty() => {
                 format!("No dispatch has counters, but the capture has {} sampled series.", grouped(self.samples.len()))
             }
@@ -57,7 +56,7 @@ impl CounterReport {
                 .to_owned(),
             _ if names.is_empty() && self.chose_counters => "No counter with a finite value matches --counter.".to_owned(),
             _ if names.is_empty() => "No counter has a finite value.".to_owned(),
-            _ if self.is_cut && self.kernels.iter().all(|kernel| kernel.total_ns.is_none()) => {
+            _ if self.is_cut && self.rows.kernels().all(|kernel| kernel.total_ns.is_none()) => {
                 format!("There are counters for {dispatches}{passes}. They have no times, so --top goes by work-items.")
             }
             _ if self.is_cut => format!("There are counters for {dispatches}{passes}. The tables are cut by --top."),
@@ -81,74 +80,6 @@ impl CounterReport {
             if !doubts.is_empty() {
                 document.entry(Tone::Warning, "warn", text, first_doubts(doubts));
             }
-        }
-    }
-
-    /// A row for each group, and a column for each metric of the topic.
-    fn metric_table(&self, topic: &str, rows: usize) -> Table {
-        let metrics: Vec<_> = METRICS.iter().filter(|metric| metric.topic == topic).collect();
-        let found: Vec<&MetricRow> = self
-            .metrics
-            .iter()
-            .filter(|row| metrics.iter().any(|metric| metric.name == row.metric))
-            .collect();
-        let has_totals = found.iter().any(|row| row.unit == Unit::Bytes && row.dispatches > 1);
-        let title = if has_totals {
-            format!("{topic}, with the bytes of all dispatches added up")
-        } else {
-            topic.to_owned()
-        };
-        Table::of(title, found.chunk_by(|a, b| a.key == b.key), rows, |group| {
-            let mut cells: Vec<(&str, Cell)> = key_cells(&group[0].key);
-            cells.push(("dispatches", group.iter().map(|row| row.dispatches).max().into()));
-            cells.extend(metrics.iter().map(|metric| {
-                let row = group.iter().find(|row| row.metric == metric.name);
-                let text = row.map(|row| match quantity(row.value, row.unit) {
-                    text if !row.approximate => text,
-                    text if text.starts_with('<') => "~0%".to_owned(),
-                    text if text.starts_with('>') => "~100%".to_owned(),
-                    text => format!("~{text}"),
-                });
-                (metric.label.as_str(), text.map_or(Cell::Missing, Cell::Number))
-            }));
-            cells
-        })
-    }
-
-    fn add_metrics(&self, document: &mut Document, rows: usize) {
-        let mut topics: Vec<&str> = METRICS.iter().map(|metric| metric.topic.as_str()).collect();
-        topics.dedup();
-        for topic in topics {
-            document.table(self.metric_table(topic, rows));
-        }
-        let labels: FxHashMap<&str, &str> =
-            METRICS.iter().map(|metric| (&*metric.name, &*metric.label)).collect();
-        let mut rows_of_note: BTreeMap<&str, Vec<&MetricRow>> = BTreeMap::new();
-        for row in self.metrics.iter().filter(|row| labels.contains_key(row.metric)) {
-            for note in row.notes.iter() {
-                rows_of_note.entry(note).or_default().push(row);
-            }
-        }
-        for (note, noted) in rows_of_note {
-            let metrics: BTreeSet<&str> = noted.iter().map(|row| labels[row.metric]).collect();
-            let mut seen = FxHashSet::default();
-            let kernels: Vec<&str> =
-                noted.iter().map(|row| &*row.key.kernel).filter(|kernel| seen.insert(*kernel)).collect();
-            let spares = |row: &MetricRow| {
-                labels.get(row.metric).is_some_and(|label| metrics.contains(label))
-                    && !seen.contains(&*row.key.kernel)
-            };
-            let whose = if self.metrics.iter().any(spares) {
-                format!(" of {}", listed_names(&kernels, 32, 3))
-            } else {
-                String::new()
-            };
-            document.entry(
-                Tone::Quiet,
-                "~",
-                format!("{}{whose}: {note}.", listed(&metrics, usize::MAX)),
-                Vec::new(),
-            );
         }
     }
 
@@ -176,7 +107,7 @@ impl CounterReport {
     }
 
     fn counter_table(&self, rows: usize) -> Table {
-        Table::of("Counters", self.counters.iter(), rows, |row| {
+        Table::of("Counters", self.rows.counters(), rows, |row| {
             let several = |value| figure(Some(value).filter(|_| row.dispatches > 1));
             let mut cells = key_cells(&row.key);
             cells.extend([
@@ -241,7 +172,7 @@ impl Printable for CounterReport {
         let mut document = Document::default();
         document.finding(self.headline());
         self.add_doubts(&mut document);
-        self.add_metrics(&mut document, rows);
+        metrics::add(&mut document, &self.rows, rows);
         if !self.chose_metrics {
             document.table(self.counter_table(rows));
             document.table(self.sample_table(rows));
