@@ -317,16 +317,20 @@ class Bench:
 
         pair = """UPDATE rocpd_event{s} SET stack_id = (stack_id + 1) / 2
                   WHERE id IN (SELECT event_id FROM rocpd_kernel_dispatch{s})"""
-        command = self.rocvet("gaps", self.edited(plain, "pairs", pair), "--by", "launch")
-        (ours,) = in_turn([command], self.rounds)
-        yield cost("`gaps --by launch`, 500,000 launches", ours, int(500_000 * self.scale), "launch")
+        pairs = self.edited(plain, "pairs", pair)
+        yield from self.row_for_each("gaps", pairs, "launch", "500,000 launches")
+        counters = next(self.generate("counter-csv", "--bytes", 1_000_000_000).rglob("*collection.csv"))
+        yield from self.row_for_each("counters", counters, "dispatch", "2.8 million values")
 
-        counters = next(self.generate("counters", "--rows", 20_000_000).rglob("*.db"))
-        command = self.rocvet("counters", counters, "--by", "dispatch", "--format", "csv")
-        (ours,) = in_turn([command], self.rounds, keep_output=False)
-        yield cost(
-            "`counters --by dispatch`, 400,000 values as CSV", ours, int(400_000 * self.scale), "value"
-        )
+    def row_for_each(self, name: str, path: Path, record: str, size: str) -> Iterator[Line]:
+        """A row for each record must take little more memory than the usual few rows."""
+        formats = ["table", "json", "csv"]
+        commands = [self.rocvet(name, path, "--by", record, "--format", format_) for format_ in formats]
+        usual, *results = in_turn([self.rocvet(name, path), *commands], self.rounds, keep_output=False)
+        for format_, ours in zip(formats, results, strict=True):
+            job, ratio = f"`{name} --by {record}` as {format_}, {size}", ours.mebibytes / usual.mebibytes
+            against = f"without `--by`: {usual.seconds:.2f} s, {usual.mebibytes:.0f} MiB"
+            yield Line(job, ours, against, f"{ratio:.1f}× the memory", "at most 1.5×", ratio <= 1.5)
 
     def huge(self) -> Iterator[Line]:
         """Each runs twice. The first run brings its tables into the page cache, which barely holds them."""

@@ -5,15 +5,21 @@
 pub(crate) fn sort_nearly_sorted<T: Copy, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {
     const MOVES_PER_ITEM: usize = 8;
     let mut moves_left = 4096_usize;
+    let Some(mut highest) = items.first().map(&key) else { return };
     for position in 1..items.len() {
         let (item, mut home) = (items[position], position);
         let own_key = key(&item);
+        moves_left += MOVES_PER_ITEM;
+        if own_key >= highest {
+            highest = own_key;
+            continue;
+        }
         while home > 0 && key(&items[home - 1]) > own_key {
             items[home] = items[home - 1];
             home -= 1;
         }
         items[home] = item;
-        match (moves_left + MOVES_PER_ITEM).checked_sub(position - home) {
+        match moves_left.checked_sub(position - home) {
             Some(left) => moves_left = left,
             None => return items.sort_by_key(key),
         }

@@ -191,6 +191,18 @@ pub(crate) fn join<A: Send, B: Send>(
     a.zip(b).expect("each job has run")
 }
 
+/// [`join`] for a first job that cannot leave this thread, or that waits for the second. The second
+/// gets a thread of its own, whatever the budget.
+pub(crate) fn with_background<A, B: Send>(
+    here: impl FnOnce() -> A,
+    background: impl FnOnce() -> B + Send,
+) -> Result<(A, B)> {
+    thread::scope(|scope| {
+        let other = thread::Builder::new().spawn_scoped(scope, background).map_err(Error::usage)?;
+        Ok((here(), other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -19,7 +19,8 @@ use crate::derive::Settings;
 use crate::output::explain::{MOST_ADVICE, RuleList};
 use crate::read::Trace;
 use crate::read::code_profile::CodeProfiles;
-use crate::run::{Analysis, Finished, Job};
+use crate::run::{Analysis, Finished, Job, Reading};
+use crate::trace::Want;
 
 #[derive(Args)]
 #[command(
@@ -86,8 +87,9 @@ fn explain_trace(arguments: &Arguments, capture: &Trace, target: &Target) -> Res
         use summary::Section::*;
         vec![Gpus, Categories, Kernels, Calls]
     };
+    let summary = summary::Options { sections, approximate: true, ..Default::default() };
     let analysis =
-        evidence(&plan, &settings, summary::Options { sections, approximate: true, ..Default::default() })?;
+        evidence(&plan, &settings, summary, Reading(Want::NOTHING))?.then(|(evidence, ()), _| evidence);
     let Some(Finished { output: evidence, warnings, separate_runs }) =
         arguments.capture.run(&Job::new(capture, settings.clone()), &analysis)?
     else {

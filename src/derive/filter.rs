@@ -119,6 +119,7 @@ impl Filter {
     /// The filter, worked out for one process. For the command's own, use [`Facts::selection`].
     pub fn choose(&self, facts: &Facts) -> Choice {
         let mut choice = Choice {
+            narrows: !self.keeps_everything(),
             kernels: self.kernel.as_ref().map(|pattern| {
                 facts.names.classify_used(&facts.dispatches.name, |name| pattern.is_match(name))
             }),
@@ -148,6 +149,8 @@ fn matching_ranges(facts: &Facts, pattern: &NamePattern) -> FxHashMap<u32, Union
 /// What a [`Filter`] comes to in one process. A part that is `None` keeps everything.
 #[derive(Default)]
 pub(crate) struct Choice {
+    /// If not, no column need be looked at.
+    narrows: bool,
     kernels: Option<ByName<bool>>,
     agent_ids: Option<Vec<u32>>,
     window: Option<Interval>,
@@ -228,6 +231,10 @@ impl Selection<'_> {
 
     #[inline]
     pub fn dispatch(&self, row: usize) -> bool {
+        !self.choice.narrows || self.keeps_dispatch(row)
+    }
+
+    fn keeps_dispatch(&self, row: usize) -> bool {
         let dispatches = &self.facts.dispatches;
         self.kernel(dispatches.name.at(row))
             && self.gpu(dispatches.agent_id.at(row))

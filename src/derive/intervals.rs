@@ -27,15 +27,6 @@ impl Union {
         &self.0
     }
 
-    pub fn length(&self) -> i64 {
-        self.0.iter().map(|part| part.duration()).sum()
-    }
-
-    /// From the first start to the last end.
-    pub fn span(&self) -> Option<Interval> {
-        Some(self.0.first()?.hull(*self.0.last()?))
-    }
-
     /// The stretches of an interval that no part covers, in order.
     #[inline]
     pub fn holes_in(&self, interval: Interval) -> impl Iterator<Item = Interval> {
@@ -97,7 +88,7 @@ mod tests {
                 .filter(|time| intervals.iter().any(|interval| (interval.start..interval.end).contains(time)))
                 .count();
             let union: Union = intervals.iter().copied().collect();
-            assert_eq!(union.length(), covered as i64);
+            assert_eq!(union.length_in(Interval { start: 0, end: 100 }), covered as i64);
             for time in 0..100 {
                 assert_eq!(
                     union.contains(time),

@@ -16,11 +16,16 @@ pub(crate) fn outermost_calls(
     mut enclosed: impl FnMut(u32, u32),
 ) -> Timelines {
     let mut timelines = Timelines::default();
-    for row in
-        (0..calls.len()).filter(|row| in_domain(calls.domain.at(*row)) && calls.interval(*row).is_some())
-    {
-        timelines.entry(calls.thread_id.at(row)).or_default().push(row as u32);
+    for (thread_id, rows) in calls.thread_id.runs_of(calls.len()) {
+        let timeline = timelines.entry(thread_id).or_default();
+        timeline.reserve(rows.len());
+        for row in rows {
+            if in_domain(calls.domain.at(row)) && calls.interval(row).is_some() {
+                timeline.push(row as u32);
+            }
+        }
     }
+    timelines.retain(|_, rows| !rows.is_empty());
     for rows in timelines.values_mut() {
         // Of two calls with the same times, the HIP one is outside.
         sort_nearly_sorted(rows, |row| {

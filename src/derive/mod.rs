@@ -197,6 +197,6 @@ impl Facts {
 
     /// Whether HIP or HSA calls were traced. Want the calls' `domain`.
     pub fn has_api_trace(&self) -> bool {
-        self.calls.domain.values().any(launches::is_runtime)
+        self.calls.domain.runs().any(|(domain, _)| launches::is_runtime(domain))
     }
 }

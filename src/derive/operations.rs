@@ -79,9 +79,16 @@ impl GpuWork {
             return Vec::new();
         }
         let mut by_gpu: BTreeMap<u32, Vec<Operation>> = BTreeMap::new();
-        for (row, _) in records.dispatches.intervals() {
-            by_gpu.entry(records.dispatches.agent_id.at(row)).or_default().push(Operation::dispatch(row));
+        for (agent_id, rows) in records.dispatches.agent_id.runs_of(records.dispatches.len()) {
+            let operations = by_gpu.entry(agent_id).or_default();
+            operations.reserve(rows.len());
+            for row in rows {
+                if records.dispatches.interval(row).is_some() {
+                    operations.push(Operation::dispatch(row));
+                }
+            }
         }
+        by_gpu.retain(|_, operations| !operations.is_empty());
         for (row, _) in records.copies.intervals() {
             for agent_id in records.copy_gpus(row) {
                 by_gpu.entry(agent_id).or_default().push(Operation::copy(row));

@@ -27,7 +27,7 @@ pub(crate) mod trace_events;
 mod unified_memory;
 pub(crate) mod unified_memory_amd;
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 
@@ -115,8 +115,11 @@ pub(crate) fn write(
         }
         Format::Csv => result.write_csv(out),
         Format::Json => {
-            serde_json::to_writer_pretty(&mut *out, &Envelope { schema: JSON_SCHEMA, result, warnings })?;
-            writeln!(out)
+            // JSON is written a few bytes at a time, which is slow through `dyn`.
+            let mut out = BufWriter::new(out);
+            serde_json::to_writer_pretty(&mut out, &Envelope { schema: JSON_SCHEMA, result, warnings })?;
+            writeln!(out)?;
+            out.flush()
         }
     }
 }

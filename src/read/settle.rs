@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
+use crate::base::parallel;
 use crate::base::text::{printable, was_not_utf8};
 use crate::trace::{
-    AgentKind, Allocation, Allocations, Cell, Column, Copies, Counters, Dispatches, Interval, Markers, Name,
-    Oddities, Oddity, Process, ProcessRecords, Samples, UmEvents, Want,
+    AgentKind, Allocation, Allocations, Calls, Cell, Column, Copies, Counters, Dispatches, Interval, Markers,
+    Name, Oddities, Oddity, Process, ProcessRecords, Samples, UmEvents, Want,
 };
 
 /// The columns that readers and [`finish`] need in order to give the wanted ones.
@@ -63,22 +64,33 @@ fn count_odd_names(records: &mut ProcessRecords) {
 
 /// For the dispatches and calls read so far, before they are drained.
 pub(super) fn batch(records: &mut ProcessRecords, want: Want) {
+    const WORTH_A_THREAD: usize = 100_000;
     let ProcessRecords { tables, oddities, process, .. } = records;
     let (dispatches, calls) = (&tables.dispatches, &tables.calls);
-    if want.any(Dispatches::start_ns) && want.any(Dispatches::end_ns) {
-        let plausible = plausible_times(process);
-        let is_plausible = |time: &Interval| time.start >= plausible.start && time.end <= plausible.end;
-        // One quick pass shows whether there is anything to count.
-        if dispatches.intervals().filter(|(_, time)| is_plausible(time)).count() < dispatches.len() {
-            count_times(oddities, "dispatch", dispatches.len(), &dispatches.start_ns, &dispatches.end_ns);
-            for (_, time) in dispatches.intervals().filter(|(_, time)| !is_plausible(time)) {
-                oddities.note(Oddity::FarOutsideProcess, || {
-                    format!("a dispatch from {} to {} ns", time.start, time.end)
-                });
-            }
+    let plausible = plausible_times(process);
+    let is_plausible = |time: &Interval| time.start >= plausible.start && time.end <= plausible.end;
+    let are_read = |starts, ends| want.any(starts) && want.any(ends);
+    // One quick pass shows whether there is anything to count.
+    let has_odd_dispatches = || {
+        are_read(Dispatches::start_ns, Dispatches::end_ns)
+            && dispatches.intervals().filter(|(_, time)| is_plausible(time)).count() < dispatches.len()
+    };
+    let has_odd_calls =
+        || are_read(Calls::start_ns, Calls::end_ns) && calls.intervals().count() < calls.len();
+    let (has_odd_dispatches, has_odd_calls) = if dispatches.len().min(calls.len()) > WORTH_A_THREAD {
+        parallel::join(has_odd_dispatches, has_odd_calls)
+    } else {
+        (has_odd_dispatches(), has_odd_calls())
+    };
+    if has_odd_dispatches {
+        count_times(oddities, "dispatch", dispatches.len(), &dispatches.start_ns, &dispatches.end_ns);
+        for (_, time) in dispatches.intervals().filter(|(_, time)| !is_plausible(time)) {
+            oddities.note(Oddity::FarOutsideProcess, || {
+                format!("a dispatch from {} to {} ns", time.start, time.end)
+            });
         }
     }
-    if want.any(crate::trace::Calls::start_ns) && want.any(crate::trace::Calls::end_ns) {
+    if has_odd_calls {
         count_times(oddities, "call", calls.len(), &calls.start_ns, &calls.end_ns);
     }
     // Formats without an agent list name their GPUs only by using them.

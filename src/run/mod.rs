@@ -147,6 +147,15 @@ impl<'a> Job<'a> {
         })
     }
 
+    /// On processes that were read with its columns. Gives its warnings.
+    pub fn run_on<A: Analysis<Output = ()>>(&self, analysis: &A, processes: &[Facts]) -> Result<Vec<String>> {
+        let (mut merged, mut warnings) = (A::Merged::default(), Vec::new());
+        for facts in processes {
+            analysis.merge(&mut merged, analysis.partial(Default::default(), facts, self)?);
+        }
+        analysis.finish(merged, self, &mut warnings).map(|()| warnings)
+    }
+
     /// The columns that a filter needs.
     pub fn want_of(&self, filter: &Filter) -> Want {
         filter.want() | self.if_there(Steps::want()).when(filter.steady)

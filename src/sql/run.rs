@@ -14,6 +14,7 @@ pub(crate) use super::query::Heading;
 use super::query::{Query, only_database};
 use super::sandbox::Environment;
 use crate::base::error::{Error, Result};
+use crate::base::parallel;
 use crate::read::sqlite::Location;
 use crate::read::{Trace, Warnings};
 use crate::run::{Analysis, Job};
@@ -102,6 +103,8 @@ impl Request<'_> {
         let reading = reading(job.if_there(query.want()) | query.need(), &query)?;
         let read = if self.each {
             self.each_file(job, &reading, |part| stream.add(part))?
+        } else if capture.extent().processes == 1 {
+            self.one_source(job, &reading, query, |part| stream.add(part))?
         } else {
             let mut processes = Vec::new();
             let read = job.run_beside(&reading, |facts| {
@@ -115,6 +118,28 @@ impl Request<'_> {
             stream.begin().map_err(Error::writing)?;
         }
         Ok(read.sentences().into_iter().chain(stream.warnings).collect())
+    }
+
+    /// A statement takes one thread, so the analysis runs beside it.
+    fn one_source(
+        &self,
+        job: &Job,
+        reading: &impl Analysis<Output = ()>,
+        mut query: Query,
+        consume: impl FnOnce(Part) -> Result<()>,
+    ) -> Result<Warnings> {
+        let mut held = Vec::new();
+        let mut warnings = job.each_process(reading.want(job), |facts| {
+            held.push(facts);
+            Ok(())
+        })?;
+        let run = || {
+            held.iter().try_for_each(|facts| query.load(facts)).map_err(|fault| self.error(&fault, None))?;
+            consume(Part { query, processes: held.iter().map(|facts| facts.process.clone()).collect() })
+        };
+        let (ran, doubts) = parallel::with_background(run, || job.run_on(reading, &held))?;
+        warnings.about_results.extend(ran.and(doubts)?);
+        Ok(warnings)
     }
 
     /// Loads the next file while `consume` has the last.
@@ -144,12 +169,9 @@ impl Request<'_> {
             })?;
             current.map_or(Ok(()), send).map(|()| finished.warnings)
         };
-        std::thread::scope(|scope| {
-            let loader = std::thread::Builder::new().spawn_scoped(scope, load).map_err(Error::usage)?;
-            let consumed = receiver.into_iter().try_for_each(consume);
-            let loaded = loader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            consumed.and(loaded)
-        })
+        let (consumed, loaded) =
+            parallel::with_background(|| receiver.into_iter().try_for_each(consume), load)?;
+        consumed.and(loaded)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A typed column whose missing, equal or small values cost little or no memory.
+//! A typed column whose missing, equal or close values cost little or no memory.
 
 use std::ops::Range;
 
@@ -56,67 +56,33 @@ cells! {
     Text(Name) = Name::NONE, |value| value == Name::NONE, |name: Name| name.0.into(), |bits| Name(bits as u32);
 }
 
-/// A value as a number that is small if the value is, and 0 for null.
-#[inline]
-fn code<T: Cell>(value: T) -> u64 {
-    if value.is_null() { 0 } else { value.to_bits().saturating_add(1) }
-}
+const BLOCK_ROWS: usize = 256;
+/// A difference is read as a whole word, whatever its width.
+const WORD: usize = size_of::<u64>();
 
-#[inline]
-fn decode<T: Cell>(code: impl Into<u64>) -> T {
-    code.into().checked_sub(1).map_or(T::NULL, T::from_bits)
-}
-
-/// Most columns of a large capture hold one value, or small ids. Stored plainly, they would double
-/// its memory, and fetching fresh memory is a third of the time of reading.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-enum Values<T> {
-    Plain(Vec<T>),
-    Same {
-        value: T,
-        rows: usize,
-    },
-    /// These two hold the [`code`] of each value.
-    TwoBytes(Vec<u16>),
-    FourBytes(Vec<u32>),
-}
-
-impl<T: Cell> Values<T> {
-    /// Adds all of the values, or none if one does not fit this form.
-    fn try_extend(&mut self, more: &[T]) -> bool {
-        let fit = |bits: u32| more.iter().fold(0, |all, value| all | code(*value)) >> bits == 0;
-        match self {
-            Self::Plain(values) => values.extend_from_slice(more),
-            Self::Same { value, rows } if more.iter().all(|other| other.to_bits() == value.to_bits()) => {
-                *rows += more.len();
-            }
-            Self::TwoBytes(codes) if fit(u16::BITS) => {
-                codes.extend(more.iter().map(|value| code(*value) as u16))
-            }
-            Self::FourBytes(codes) if fit(u32::BITS) => {
-                codes.extend(more.iter().map(|value| code(*value) as u32))
-            }
-            _ => return false,
-        }
-        true
-    }
-
-    /// In the smallest form that holds them.
-    fn packed(values: Vec<T>) -> Self {
-        let same = Self::Same { value: values.first().copied().unwrap_or(T::NULL), rows: 0 };
-        for mut form in [same, Self::TwoBytes(Vec::new()), Self::FourBytes(Vec::new())] {
-            if form.try_extend(&values) {
-                return form;
-            }
-        }
-        Self::Plain(values)
-    }
+/// Some rows as their least value, and the difference of each from it in as few bytes as will do.
+/// Neighbouring records differ little: times take 3 bytes, ids 1, and a column of one value none.
+/// Stored plainly, a large capture would take three times the memory.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Block {
+    least: u64,
+    /// The bits of a word that belong to the difference.
+    mask: u64,
+    /// Where its differences start, in units of `BLOCK_ROWS` bytes.
+    start: u32,
+    width: u32,
 }
 
 /// The values of one column. Trailing nulls are not stored, so a column that was not asked
-/// for, or that the format lacks, is empty. One that grows batch by batch is packed.
+/// for, or that the format lacks, is empty. One that grows batch by batch is packed into blocks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Column<T>(Values<T>);
+pub(crate) struct Column<T> {
+    blocks: Vec<Block>,
+    /// Those of all blocks, and then a spare word.
+    differences: Vec<u8>,
+    /// The rows after the last block.
+    plain: Vec<T>,
+}
 
 impl<T> Default for Column<T> {
     fn default() -> Self {
@@ -125,8 +91,8 @@ impl<T> Default for Column<T> {
 }
 
 impl<T> From<Vec<T>> for Column<T> {
-    fn from(values: Vec<T>) -> Self {
-        Self(Values::Plain(values))
+    fn from(plain: Vec<T>) -> Self {
+        Self { blocks: Vec::new(), differences: Vec::new(), plain }
     }
 }
 
@@ -134,18 +100,12 @@ impl<T: Cell> Column<T> {
     /// The value in a row, or `T::NULL`.
     #[inline(always)]
     pub fn at(&self, row: usize) -> T {
-        if let Values::Plain(values) = &self.0 {
-            values.get(row).copied().unwrap_or(T::NULL)
-        } else if let Values::TwoBytes(codes) = &self.0 {
-            decode(codes.get(row).copied().unwrap_or(0))
-        } else if let Values::FourBytes(codes) = &self.0 {
-            decode(codes.get(row).copied().unwrap_or(0))
-        } else {
-            match self.0 {
-                Values::Same { value, rows } if row < rows => value,
-                _ => T::NULL,
-            }
-        }
+        let Some(block) = self.blocks.get(row / BLOCK_ROWS) else {
+            return self.plain.get(row - self.packed_rows()).copied().unwrap_or(T::NULL);
+        };
+        let start = block.start as usize * BLOCK_ROWS + row % BLOCK_ROWS * block.width as usize;
+        let word = self.differences.get(start..start + WORD).and_then(|word| word.try_into().ok());
+        T::from_bits(block.least + (word.map_or(0, u64::from_le_bytes) & block.mask))
     }
 
     #[inline(always)]
@@ -153,14 +113,14 @@ impl<T: Cell> Column<T> {
         self.at(row).known()
     }
 
+    #[inline(always)]
+    fn packed_rows(&self) -> usize {
+        self.blocks.len() * BLOCK_ROWS
+    }
+
     /// The table may have more rows, all null in this column.
     pub fn stored_rows(&self) -> usize {
-        match &self.0 {
-            Values::Plain(values) => values.len(),
-            Values::Same { rows, .. } => *rows,
-            Values::TwoBytes(codes) => codes.len(),
-            Values::FourBytes(codes) => codes.len(),
-        }
+        self.packed_rows() + self.plain.len()
     }
 
     /// Those of the stored rows.
@@ -169,26 +129,20 @@ impl<T: Cell> Column<T> {
         (0..self.stored_rows()).map(|row| self.at(row))
     }
 
-    /// How many of the stored rows pass a test. Far quicker than to filter [`Self::values`].
-    #[inline]
-    pub fn count(&self, test: impl Fn(T) -> bool) -> usize {
-        match &self.0 {
-            Values::Plain(values) => values.iter().filter(|value| test(**value)).count(),
-            Values::Same { value, rows } => usize::from(test(*value)) * rows,
-            Values::TwoBytes(codes) => codes.iter().filter(|code| test(decode(**code))).count(),
-            Values::FourBytes(codes) => codes.iter().filter(|code| test(decode(**code))).count(),
-        }
-    }
-
     /// Each stretch of stored rows with one value.
     pub fn runs(&self) -> impl Iterator<Item = (T, Range<usize>)> + Clone {
-        let (mut end, rows) = (0, self.stored_rows());
+        self.runs_of(self.stored_rows())
+    }
+
+    /// The same for all the rows of its table.
+    pub fn runs_of(&self, rows: usize) -> impl Iterator<Item = (T, Range<usize>)> + Clone {
+        let mut end = 0;
         std::iter::from_fn(move || {
             let (start, value) = ((end < rows).then_some(end)?, self.at(end));
-            end = match self.0 {
-                Values::Same { .. } => rows,
-                _ => (start..rows).find(|row| self.at(*row).to_bits() != value.to_bits()).unwrap_or(rows),
-            };
+            while end < rows && self.at(end).to_bits() == value.to_bits() {
+                let is_uniform = self.blocks.get(end / BLOCK_ROWS).is_some_and(|block| block.width == 0);
+                end += if is_uniform { BLOCK_ROWS - end % BLOCK_ROWS } else { 1 };
+            }
             Some((value, start..end))
         })
     }
@@ -205,11 +159,10 @@ impl<T: Cell> Column<T> {
     /// Unpacks the column.
     #[inline(always)]
     pub fn stored_mut(&mut self) -> &mut Vec<T> {
-        if !matches!(self.0, Values::Plain(_)) {
+        if !self.blocks.is_empty() {
             self.unpack();
         }
-        let Values::Plain(values) = &mut self.0 else { unreachable!("it was just unpacked") };
-        values
+        &mut self.plain
     }
 
     #[cold]
@@ -228,18 +181,19 @@ impl<T: Cell> Column<T> {
     /// [`Self::set`] for a table's new last row. A constant null compiles to nothing.
     #[inline(always)]
     pub(super) fn set_last(&mut self, row: usize, value: T) {
-        match &mut self.0 {
-            _ if value.is_null() => {}
-            Values::Plain(values) if row == values.len() => values.push(value),
-            _ => self.set_beyond(row, value),
+        if value.is_null() {
+            return;
         }
+        // The table has at least the stored rows, so if the plain ones are as many, none is packed.
+        if row != self.plain.len() {
+            self.fill_up_to(row);
+        }
+        self.plain.push(value);
     }
 
     #[cold]
-    fn set_beyond(&mut self, row: usize, value: T) {
-        let values = self.stored_mut();
-        values.resize(row, T::NULL);
-        values.push(value);
+    fn fill_up_to(&mut self, row: usize) {
+        self.plain.resize(row - self.packed_rows(), T::NULL);
     }
 
     /// Puts another column's values after the first `rows` rows.
@@ -247,26 +201,62 @@ impl<T: Cell> Column<T> {
         if other.stored_rows() == 0 {
             return;
         }
-        self.extend(&vec![T::NULL; rows - self.stored_rows()]);
-        match &other.0 {
-            Values::Plain(more) => self.extend(more),
-            _ => self.extend(&other.to_vec()),
-        }
+        self.fill_up_to(rows);
+        if other.blocks.is_empty() { self.extend(&other.plain) } else { self.extend(&other.to_vec()) }
     }
 
-    /// A column takes a larger form at most three times. While it is short, it may also take a smaller one.
     fn extend(&mut self, more: &[T]) {
-        let is_short = self.stored_rows() <= 2 * more.len();
-        if !more.is_empty() && (is_short || !self.0.try_extend(more)) {
-            self.0 = Values::packed(self.values().chain(more.iter().copied()).collect());
+        let lacking = self.plain.len().next_multiple_of(BLOCK_ROWS) - self.plain.len();
+        let Some((filling, more)) = more.split_at_checked(lacking) else { return self.plain.extend(more) };
+        let mut plain = std::mem::take(&mut self.plain);
+        plain.extend(filling);
+        let (whole_blocks, rest) = more.as_chunks();
+        for values in plain.as_chunks().0.iter().chain(whole_blocks) {
+            self.pack(values);
         }
+        self.plain = rest.to_vec();
+    }
+
+    fn pack(&mut self, values: &[T; BLOCK_ROWS]) {
+        let (bits, first) = (values.iter().map(|value| value.to_bits()), values[0].to_bits());
+        // Most blocks are uniform, which this finds several times faster than the extremes do.
+        if bits.clone().fold(0, |differing, value| differing | value ^ first) == 0 {
+            return self.blocks.push(Block { least: first, mask: 0, start: 0, width: 0 });
+        }
+        let (least, most) =
+            bits.clone().fold((first, first), |(least, most), value| (least.min(value), most.max(value)));
+        let width = (most - least).ilog2() as usize / 8 + 1;
+        let start = self.differences.len().saturating_sub(WORD);
+        self.differences.resize(start + BLOCK_ROWS * width + WORD, 0);
+        let differences = &mut self.differences[start..];
+        for (row, value) in bits.enumerate() {
+            // The next row overwrites the bytes that this one does not need.
+            differences[row * width..][..WORD].copy_from_slice(&(value - least).to_le_bytes());
+        }
+        let mask = u64::MAX >> (8 * (WORD - width));
+        self.blocks.push(Block { least, mask, start: (start / BLOCK_ROWS) as u32, width: width as u32 });
     }
 
     pub(super) fn clear(&mut self) {
-        match &mut self.0 {
-            Values::Plain(values) => values.clear(),
-            _ => *self = Self::default(),
-        }
+        self.blocks.clear();
+        self.differences.clear();
+        self.plain.clear();
+    }
+}
+
+impl Column<i64> {
+    /// The stored rows whose value is below a limit, as a null is. Only the blocks that may have one
+    /// are looked into.
+    pub fn rows_below(&self, limit: i64) -> impl Iterator<Item = usize> {
+        // Blocks order values by their bits, in which a negative one is above all others.
+        let may_have = move |block: &Block| {
+            let most = block.least.saturating_add(block.mask);
+            block.least.cast_signed() < limit || most.cast_signed() < 0
+        };
+        let blocks =
+            self.blocks.iter().zip((0..).step_by(BLOCK_ROWS)).filter(move |(block, _)| may_have(block));
+        let rows = blocks.flat_map(|(_, first)| first..first + BLOCK_ROWS);
+        rows.chain(self.packed_rows()..self.stored_rows()).filter(move |row| self.at(*row) < limit)
     }
 }
 
@@ -276,21 +266,31 @@ mod tests {
 
     #[test]
     fn a_packed_column_agrees_with_a_plain_list() {
-        const EDGES: [i64; 9] = [0, 1, 65_534, 65_535, 4_294_967_294, 4_294_967_295, -1, i64::MAX, i64::MIN];
+        const STARTS: [i64; 6] = [0, -70, 1 << 32, 1_700_000_000_000_000_000, i64::MAX - 9, i64::MIN];
         let mut random = fastrand::Rng::with_seed(3);
-        for _ in 0..500 {
+        for _ in 0..200 {
             let (mut column, mut list) = (Column::default(), Vec::new());
-            let mut choices = vec![EDGES[random.usize(..EDGES.len())]];
-            for _ in 0..8 {
-                choices.extend((random.u8(..4) == 0).then(|| EDGES[random.usize(..EDGES.len())]));
-                let batch =
-                    Vec::from_iter((0..random.usize(..6)).map(|_| choices[random.usize(..choices.len())]));
-                list.resize(list.len() + usize::from(random.u8(..10) == 0), i64::NULL);
+            for _ in 0..6 {
+                // At the edge of a width, or just past it.
+                let spread = (1_i64 << (8 * random.u32(..8))) - random.i64(0..=1);
+                let start = STARTS[random.usize(..STARTS.len())];
+                let values = (0..random.usize(..600)).map(|_| start.wrapping_add(spread * random.i64(0..=1)));
+                let batch = Vec::from_iter(values);
+                list.resize(list.len() + [0, 0, 1, 300][random.usize(..4)], i64::NULL);
                 column.append_at(list.len(), &batch.clone().into());
                 list.extend(batch);
+                if random.bool() {
+                    column.set_last(list.len(), 5);
+                    list.push(5);
+                }
             }
-            assert!((0..60).all(|row| column.at(row) == list.get(row).copied().unwrap_or(i64::NULL)));
-            assert_eq!(column.count(|value| value > 0), list.iter().filter(|value| **value > 0).count());
+            assert!((0..6000).all(|row| column.at(row) == list.get(row).copied().unwrap_or(i64::NULL)));
+            for limit in STARTS {
+                assert!(
+                    column.rows_below(limit).eq((0..column.stored_rows()).filter(|row| list[*row] < limit))
+                );
+            }
+            assert!(column.runs().zip(column.runs().skip(1)).all(|(run, next)| run.0 != next.0));
             let from_runs = column.runs().flat_map(|(value, rows)| rows.map(move |_| value));
             assert!(from_runs.eq(list.iter().copied().take(column.stored_rows())));
         }

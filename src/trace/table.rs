@@ -115,6 +115,10 @@ macro_rules! tables {
                 [$(&mut self.$field),*]
             }
 
+            pub fn clear(&mut self) {
+                $(self.$field.clear();)*
+            }
+
             /// Adds the rows of tables that use the same dictionary.
             pub fn append(&mut self, other: &Self) {
                 $(self.$field.append(&other.$field);)*

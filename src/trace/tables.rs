@@ -343,7 +343,14 @@ macro_rules! timed {
             /// Every row that has a usable time.
             #[inline]
             pub fn intervals(&self) -> impl Iterator<Item = (usize, Interval)> {
-                (0..self.start_ns.stored_rows()).filter_map(|row| Some((row, self.interval(row)?)))
+                let mut rows = 0..self.start_ns.stored_rows();
+                // `filter_map` would make a call for each row.
+                std::iter::from_fn(#[inline(always)] move || loop {
+                    let row = rows.next()?;
+                    if let Some(interval) = self.interval(row) {
+                        return Some((row, interval));
+                    }
+                })
             }
         }
     )*};

@@ -24,12 +24,13 @@ pub(crate) struct Unavailable {
     pub lack: Lack,
 }
 
-/// What occurs in the rows, before any cut.
+/// What occurs in the rows. The names are those from before any cut.
 #[derive(Default)]
 pub(crate) struct Contents {
     pub counters: FxHashSet<Arc<str>>,
     /// Those that come from counters.
     pub metrics: FxHashSet<&'static str>,
+    pub counter_rows: usize,
     /// The kernels that have counters.
     pub counted_kernels: FxHashSet<Arc<str>>,
     /// The place of each kernel, in order of appearance.
@@ -89,6 +90,7 @@ impl CounterReport {
                 }
             }
             contents.counted_kernels.extend((!group.counters.is_empty()).then(|| group.key.kernel.clone()));
+            contents.counter_rows += group.counters.chunk_by(|(a, _), (b, _)| a.counter == b.counter).count();
             contents.counters.extend(group.counters.into_iter().map(|(of, _)| of.counter));
             let place = contents.kernel_order.len();
             contents.kernel_order.entry(group.key.kernel).or_insert(place);
@@ -199,6 +201,7 @@ impl CounterReport {
         drop(keys);
         self.is_cut = self.rows.counted_keys().any(|key| !kept.contains(&key));
         self.rows.retain(|key| kept.contains(key));
+        self.contents.counter_rows = self.rows.counters().count();
         let kernels: FxHashSet<&str> = kept.iter().map(|key| &*key.kernel).collect();
         self.occupancy.retain(|row| kernels.contains(&*row.kernel));
     }

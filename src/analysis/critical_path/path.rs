@@ -10,6 +10,7 @@ use super::process::Process;
 use super::scope::Scope;
 use super::walk::{Kind, Subject, walk};
 use crate::base::units::Share;
+use crate::trace::Interval;
 
 /// The name of the host's time outside any call.
 pub(crate) const OWN_CODE: &str = "own code";
@@ -95,7 +96,12 @@ impl Graph {
                     excluded_ns += piece.time.duration();
                     return;
                 }
-                let tally = tallies.entry((piece.process, piece.kind, piece.subject)).or_default();
+                let key = (piece.process, piece.kind, piece.subject);
+                // `entry` alone would do, but as a call for each piece it takes most of the walk's time.
+                let tally = match tallies.get_mut(&key) {
+                    Some(tally) => tally,
+                    None => tallies.entry(key).or_default(),
+                };
                 tally.total_ns += piece.time.duration();
                 tally.count += 1;
                 tally.inferred += u64::from(piece.is_inferred);
@@ -128,21 +134,36 @@ impl Graph {
         Path { span_ns, excluded_ns, steps, parts, inferred_dependencies }
     }
 
-    /// In order of time. Neighbours of one rank and kind are one stretch.
-    pub fn stretches(&self, scope: Scope) -> Vec<Stretch> {
-        let mut stretches: Vec<Stretch> = Vec::new();
+    /// From the start of the first stretch to the end of the last.
+    pub fn extent(&self, scope: Scope) -> Option<Interval> {
+        self.windows(scope).into_iter().map(|window| window.time).reduce(Interval::hull)
+    }
+
+    /// The last one first. Neighbours of one rank and kind are one stretch.
+    pub fn each_stretch(&self, scope: Scope, mut visit: impl FnMut(Stretch)) {
+        let mut open: Option<Stretch> = None;
         for window in self.windows(scope).into_iter().rev() {
             walk(self, window, |piece| {
                 let (rank, kind, time) = (self.process(piece.process).rank, piece.kind, piece.time);
-                match stretches.last_mut() {
+                match &mut open {
                     _ if time.duration() == 0 || piece.subject == Subject::Paused => {}
                     Some(next) if (next.rank, next.kind, next.start_ns) == (rank, kind, time.end) => {
                         next.start_ns = time.start;
                     }
-                    _ => stretches.push(Stretch { rank, start_ns: time.start, end_ns: time.end, kind }),
+                    _ => {
+                        let stretch = Stretch { rank, start_ns: time.start, end_ns: time.end, kind };
+                        open.replace(stretch).into_iter().for_each(&mut visit);
+                    }
                 }
             });
         }
+        open.into_iter().for_each(visit);
+    }
+
+    /// In order of time.
+    pub fn stretches(&self, scope: Scope) -> Vec<Stretch> {
+        let mut stretches = Vec::new();
+        self.each_stretch(scope, |stretch| stretches.push(stretch));
         stretches.reverse();
         stretches
     }

@@ -192,6 +192,9 @@ impl<'a> Replay<'a> {
     fn resolve_launch(&mut self, process: u32, operation: u32) {
         let work = *self.graph.process(process).work(operation);
         if let Some(call) = work.call.known() {
+            if let Some(previous) = self.graph.process(process).call(call).previous.known() {
+                self.resolve(process, Event::Return(previous));
+            }
             self.resolve(process, Event::Call(call));
             if work.submitted_after_ns.is_null() {
                 self.resolve(process, Event::Return(call));

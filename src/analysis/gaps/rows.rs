@@ -18,6 +18,7 @@ use crate::trace::{Cell, Interval};
 
 /// The gaps of this many operations are explained at a time, while they are still in the CPU's cache.
 const BATCH: usize = 8 << 10;
+const GAPS_AT_ONCE: usize = 128;
 /// The histogram has a bucket under 1 µs, one for each power of ten, and one from 1 s up.
 const BUCKETS: usize = 8;
 
@@ -198,11 +199,13 @@ fn tally(
     let explain = |lulls: Vec<Lull>| {
         let (mut explainer, mut part) = (Explainer::new(sweep), Tally::new(options));
         let mut own_counts = lock(counts).pop().unwrap_or_default();
-        for lull in lulls {
-            let gap = explainer.explain(lull);
-            part.add(&gap);
-            part.python.add(sweep, &gap);
-            own_counts.add(sweep, &gap);
+        for lulls in lulls.chunks(GAPS_AT_ONCE) {
+            let gaps = Vec::from_iter(lulls.iter().map(|lull| explainer.explain(*lull)));
+            for gap in &gaps {
+                part.add(gap);
+                part.python.add(sweep, gap);
+            }
+            own_counts.add(sweep, &gaps);
         }
         lock(counts).push(own_counts);
         part

@@ -21,13 +21,16 @@ fn packed_name(sweep: &Sweep, swept: Swept) -> u64 {
 }
 
 impl Counts {
-    #[inline]
-    pub fn add(&mut self, sweep: &Sweep, gap: &Gap) {
-        let pair = (packed_name(sweep, gap.before), packed_name(sweep, gap.after));
-        let length = gap.interval.duration();
-        let tally =
-            TransitionTally { gaps: 1, idle_ns: length, longest_gap_ns: length, causes_ns: gap.causes };
-        self.0.entry(pair).or_default().add(tally);
+    /// Hundreds of kernels make a table that is larger than the CPU's cache. Look-ups that follow
+    /// each other closely wait for memory together, which is several times faster.
+    pub fn add(&mut self, sweep: &Sweep, gaps: &[Gap]) {
+        let pair = |gap: &Gap| (packed_name(sweep, gap.before), packed_name(sweep, gap.after));
+        for (pair, gap) in Vec::from_iter(gaps.iter().map(pair)).into_iter().zip(gaps) {
+            let length = gap.interval.duration();
+            let tally =
+                TransitionTally { gaps: 1, idle_ns: length, longest_gap_ns: length, causes_ns: gap.causes };
+            self.0.entry(pair).or_default().add(tally);
+        }
     }
 
     pub fn merged(mut self, other: Self) -> Self {

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::units::Share;
 use crate::derive::filter::Selection;
-use crate::derive::intervals::Union;
+use crate::derive::intervals::{Coverage, Union};
+use crate::derive::operations::Operation;
 use crate::trace::{Cell, Interval, Process, ProcessRecords};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -78,33 +79,54 @@ pub(crate) struct GpuRow {
 }
 
 #[derive(Default)]
-struct Work {
+struct Counts {
     dispatches: u64,
     copies: u64,
-    intervals: Vec<Interval>,
+}
+
+struct Timeline {
+    span_ns: i64,
+    busy_ns: i64,
+    excluded_ns: i64,
+}
+
+/// `intervals` are in order of start.
+fn timeline(mut intervals: impl Iterator<Item = Interval>, pauses: &Union) -> Option<Timeline> {
+    let first = intervals.next()?;
+    let (mut busy, mut excluded_ns) = (Coverage { length: first.duration(), reach: first.end }, 0);
+    for interval in intervals {
+        if interval.start > busy.reach && !pauses.parts().is_empty() {
+            excluded_ns += pauses.length_in(Interval { start: busy.reach, end: interval.start });
+        }
+        busy.add(interval);
+    }
+    Some(Timeline { span_ns: busy.reach - first.start, busy_ns: busy.length, excluded_ns })
 }
 
 pub(super) fn gpus(records: &ProcessRecords, selection: &Selection, with_copies: bool) -> Vec<GpuRow> {
-    let mut gpus: BTreeMap<u32, Work> = BTreeMap::new();
-    for row in (0..records.dispatches.len()).filter(|row| selection.dispatch(*row)) {
-        let work = gpus.entry(records.dispatches.agent_id.at(row)).or_default();
-        work.dispatches += 1;
-        work.intervals.extend(records.dispatches.interval(row));
-    }
-    for row in (0..records.copies.len()).filter(|row| with_copies && selection.copy(*row)) {
-        for gpu in records.copy_gpus(row).filter(|gpu| selection.gpu(*gpu)) {
-            let work = gpus.entry(gpu).or_default();
-            work.copies += 1;
-            work.intervals.extend(records.copies.interval(row));
+    let mut gpus: BTreeMap<u32, Counts> = BTreeMap::new();
+    for (agent_id, rows) in records.dispatches.agent_id.runs_of(records.dispatches.len()) {
+        let kept = rows.filter(|row| selection.dispatch(*row)).count() as u64;
+        if kept > 0 {
+            gpus.entry(agent_id).or_default().dispatches += kept;
         }
     }
-    let row = |(agent_id, work): (u32, Work)| {
-        let busy: Union = work.intervals.into_iter().collect();
-        let span_ns = busy.span().filter(|_| !records.process.replayed).map(Interval::duration);
-        let unrecorded = selection.facts.pauses().parts().iter().flat_map(|pause| busy.holes_in(*pause));
-        let within =
-            |hole: &Interval| busy.span().is_some_and(|span| span.start < hole.start && hole.end < span.end);
-        let excluded_ns: i64 = unrecorded.filter(within).map(Interval::duration).sum();
+    let keeps_copy = |row| with_copies && selection.copy(row);
+    for row in (0..records.copies.len()).filter(|row| keeps_copy(*row)) {
+        for gpu in records.copy_gpus(row).filter(|gpu| selection.gpu(*gpu)) {
+            gpus.entry(gpu).or_default().copies += 1;
+        }
+    }
+    let is_kept = |operation: &&Operation| {
+        if operation.is_copy() { keeps_copy(operation.row()) } else { selection.dispatch(operation.row()) }
+    };
+    let row = |(agent_id, work): (u32, Counts)| {
+        let timeline =
+            selection.facts.gpu_work().iter().find(|gpu| gpu.agent_id == agent_id).and_then(|gpu| {
+                let kept = gpu.operations.iter().filter(is_kept);
+                timeline(kept.map(|operation| operation.interval(records)), selection.facts.pauses())
+            });
+        let timeline = timeline.as_ref();
         let agent = records.agent(agent_id);
         GpuRow {
             process_id: records.process.process_id,
@@ -116,10 +138,10 @@ pub(super) fn gpus(records: &ProcessRecords, selection: &Selection, with_copies:
             product: agent.and_then(|agent| agent.product.clone()),
             dispatches: work.dispatches,
             copies: work.copies,
-            span_ns,
-            busy_ns: span_ns.map(|_| busy.length()),
-            excluded_ns: span_ns.map(|_| excluded_ns),
-            busy_share: span_ns.map(|span_ns| Share::of(busy.length(), span_ns - excluded_ns).0),
+            span_ns: timeline.map(|time| time.span_ns),
+            busy_ns: timeline.map(|time| time.busy_ns),
+            excluded_ns: timeline.map(|time| time.excluded_ns),
+            busy_share: timeline.map(|time| Share::of(time.busy_ns, time.span_ns - time.excluded_ns).0),
         }
     };
     gpus.into_iter().map(row).collect()

@@ -89,8 +89,10 @@ fn resources(records: &ProcessRecords, selection: &Selection) -> Vec<(Arc<str>, 
     let Dispatches { name, vgprs, accum_vgprs, sgprs, lds_bytes, scratch_bytes, .. } = &records.dispatches;
     let mut by_name: FxHashMap<Name, Resources> = FxHashMap::default();
     for row in kept_dispatches(records, selection) {
-        let used = [vgprs, accum_vgprs, sgprs, lds_bytes, scratch_bytes].map(|column| column.get(row));
-        keep_most(by_name.entry(name.at(row)).or_default(), used);
+        let most = by_name.entry(name.at(row)).or_default();
+        for (most, column) in most.iter_mut().zip([vgprs, accum_vgprs, sgprs, lds_bytes, scratch_bytes]) {
+            *most = column.get(row).max(*most);
+        }
     }
     named(records, by_name)
 }
@@ -170,9 +172,9 @@ impl Analysis for Scope {
         let mut part = Part {
             timelines: Vec::new(),
             models: BTreeSet::new(),
-            resources: resources(facts, &selection),
-            shapes: ShapeTimes::of(facts),
-            kernel_durations: durations(facts, &dispatches),
+            resources: Vec::new(),
+            shapes: ShapeTimes::default(),
+            kernel_durations: Vec::new(),
             copy_durations: durations(facts, &copies),
             operators: OperatorPart::all_of(facts, self.is_only_run),
             in_steps: Vec::new(),
@@ -188,8 +190,17 @@ impl Analysis for Scope {
                 rounds_lds: facts.process.guarantees.rounds_lds,
             },
         };
-        let (steps, ()) = parallel::join(|| facts.steps(), || part.sweep(facts, self.layout(), &dispatches));
-        part.recording.has_steps = !steps.gpus.is_empty();
+        let (mut shapes, mut used, mut kernel_durations) = Default::default();
+        // The longest first.
+        parallel::all(vec![
+            Box::new(|| part.sweep(facts, self.layout(), &dispatches)),
+            Box::new(|| _ = facts.steps()),
+            Box::new(|| shapes = ShapeTimes::of(facts)),
+            Box::new(|| used = resources(facts, &selection)),
+            Box::new(|| kernel_durations = durations(facts, &dispatches)),
+        ]);
+        (part.shapes, part.resources, part.kernel_durations) = (shapes, used, kernel_durations);
+        part.recording.has_steps = !facts.steps().gpus.is_empty();
         if self.is_only_run {
             part.in_steps = kernels_in_steps(facts);
         }

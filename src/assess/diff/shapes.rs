@@ -23,8 +23,11 @@ type ByShape = FxHashMap<Shape, Moments>;
 #[inline]
 fn add(shapes: &mut Option<ByShape>, shape: Shape, more: Moments) {
     let Some(known) = shapes else { return };
-    known.entry(shape).and_modify(|moments| *moments = moments.merged(more)).or_insert(more);
-    if known.len() > MOST_SHAPES {
+    if let Some(moments) = known.get_mut(&shape) {
+        *moments = moments.merged(more);
+    } else if known.len() < MOST_SHAPES {
+        known.insert(shape, more);
+    } else {
         *shapes = None;
     }
 }

@@ -37,17 +37,21 @@ pub(crate) struct Evidence {
     pub(super) surveys: Vec<Survey>,
 }
 
-pub(crate) fn evidence<'a>(
+/// `further` is read at the same time. It should be the one that takes longest beside the graph.
+pub(crate) fn evidence<'a, A: Analysis>(
     plan: &'a Plan,
     settings: &Settings,
     summary: summary::Options,
-) -> Result<impl Analysis<Output = Evidence> + use<'a>> {
+    further: A,
+) -> Result<impl Analysis<Output = (Evidence, A::Output)> + use<'a, A>> {
     let counters = assess::counters::checked(roofline::Options::counters(), settings)?;
     let unified_memory = unified_memory::Options { most_ranges: MOST_RANGES, with_amd_reports: false };
-    // Nested tuples would leave a thread idle at the end of each.
+    // Nested tuples would leave a thread idle at the end of each. The search for steps is first, so that
+    // its memory is free again before the graph is whole.
     let all = (
-        Dependencies { with_steps: true },
         steps::Options { lists_steps: true },
+        further,
+        Dependencies { with_steps: true },
         CompareRanks,
         Surveying,
         LateStart,
@@ -59,8 +63,9 @@ pub(crate) fn evidence<'a>(
     let keeps_steady = settings.filter.steady;
     Ok(all.then(
         move |(
-            graph,
             steps,
+            further,
+            graph,
             ranks,
             (surveys, profiler),
             (),
@@ -84,7 +89,7 @@ pub(crate) fn evidence<'a>(
                 keeps_steady,
             };
             warnings.extend(evidence.warnings());
-            evidence
+            (evidence, further)
         },
     ))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::slices::{Slices, excluded, idle};
-use super::spans::{Span, Spans, longest, named};
+use super::spans::{Entry, Spans, Table, longest, named};
 use super::timeline::{Detail, Lane, MOST_EXACT};
 use crate::analysis::gaps::{GpuGaps, LongGap};
 use crate::derive::filter::Selection;
@@ -43,8 +43,8 @@ pub(super) struct Source<'a> {
 
 impl Source<'_> {
     /// The first queues to be used get a track each.
-    fn operations(&self, work: &[Operation], within: Interval) -> (Spans, Vec<String>) {
-        let (mut tracks, mut spans) = (Vec::new(), Vec::new());
+    fn operations(&self, work: &[Operation], within: Interval) -> (Spans<'_>, Vec<String>) {
+        let (mut tracks, mut spans) = (Vec::new(), Vec::with_capacity(work.len()));
         let mut queues = 0;
         for &operation in work {
             let Some(time) = self.selection.clip(operation.interval(self.records)) else { continue };
@@ -64,7 +64,8 @@ impl Source<'_> {
                 tracks.push(track);
                 tracks.len() - 1
             });
-            spans.push(Span { time, track: position as u8, name: operation.name(self.records) });
+            let table = if operation.is_copy() { Table::Copies } else { Table::Dispatches };
+            spans.push(Entry { table, row: operation.row() as u32, track: position as u8 });
         }
         let sorted: BTreeMap<Track, usize> = tracks.into_iter().zip(0..).collect();
         let mut places = vec![0; sorted.len()];
@@ -74,7 +75,7 @@ impl Source<'_> {
         for span in &mut spans {
             span.track = places[usize::from(span.track)];
         }
-        (Spans::new(spans), sorted.into_keys().map(Track::label).collect())
+        (Spans::new(*self.selection, spans), sorted.into_keys().map(Track::label).collect())
     }
 
     /// The lane, and the surroundings of each of the `top` gaps.
@@ -87,13 +88,13 @@ impl Source<'_> {
     ) -> (Lane, Vec<Detail>) {
         let span = Interval { start: row.start_ns, end: row.end_ns };
         let (operations, tracks) = self.operations(&work.operations, span);
-        let count = operations.all().len();
+        let count = operations.len();
         let fits = count <= MOST_EXACT;
         let windows: Vec<Interval> =
             top.iter().map(|gap| operations.around(gap.end_ns, NEIGHBOURS, span)).collect();
         let wanted: Union = windows.iter().copied().collect();
         let mut slices = Slices::new(span, slices.min(4 * count));
-        slices.add_operations(&operations, &self.records.names);
+        slices.add_operations(operations.all(), &self.records.names);
         let mut gaps = Vec::new();
         let mut add_gap = |time: Interval, parts| {
             slices.add_gap(time.start, parts);
@@ -108,8 +109,7 @@ impl Source<'_> {
         });
         if has_excluded {
             // What is neither work nor a gap was paused, or lies between steps that the filter left out.
-            let known: Union =
-                operations.all().iter().map(|operation| operation.time).chain(counted).collect();
+            let known: Union = operations.all().map(|operation| operation.time).chain(counted).collect();
             for time in known.holes_in(span) {
                 add_gap(time, excluded(time));
             }
@@ -122,7 +122,7 @@ impl Source<'_> {
             }
             let from = |time| gaps.partition_point(|(gap, _)| gap.start < time);
             let gaps = gaps[from(covers.start)..from(covers.end)].to_vec();
-            Detail { covers, spans: named(&kept, &self.records.names), gaps }
+            Detail { covers, spans: named(kept, &self.records.names), gaps }
         };
         let details = windows.into_iter().zip(top).map(surroundings).collect();
         let lane = Lane {

@@ -43,14 +43,9 @@ pub(crate) fn digest<'a>(
 ) -> Result<impl Analysis<Output = Digest> + use<'a>> {
     let by_name = operators::Options::default();
     let by_shape = operators::Options { by_shape: true, ..by_name };
-    let all = (
-        evidence(plan, settings, summary::Options::default())?,
-        Drawing::of(gaps),
-        Distributing,
-        by_name,
-        by_shape,
-    );
-    Ok(all.then(|(evidence, (gaps, timeline), distributions, operators, operators_by_shape), warnings| {
+    let drawn = (Drawing::of(gaps), Distributing, by_name, by_shape);
+    let all = evidence(plan, settings, summary::Options::default(), drawn)?;
+    Ok(all.then(|(evidence, ((gaps, timeline), distributions, operators, operators_by_shape)), warnings| {
         if evidence.summary.processes.iter().any(|process| process.collected_counters) {
             warnings.push(SERIALIZED.to_owned());
         }

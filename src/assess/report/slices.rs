@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::spans::{Span, Spans};
+use super::spans::Span;
 use crate::derive::gaps::Causes;
-use crate::trace::{Interval, Names};
+use crate::trace::{Interval, Name, Names};
 
 /// Time in which the GPU was not seen to work: idle by each cause (host, launch, queued, unknown), then
 /// excluded, as by a pause of the profiler.
@@ -66,16 +66,15 @@ impl Slices {
         }
     }
 
-    pub(super) fn add_operations(&mut self, operations: &Spans, names: &Names) {
-        let (mut rest, last) = (operations.all(), self.slices.len() - 1);
+    /// Takes them in order of start.
+    pub(super) fn add_operations(&mut self, operations: impl Iterator<Item = Span<Name>>, names: &Names) {
+        let (mut operations, last) = (operations.peekable(), self.slices.len() - 1);
         for (position, slice) in self.slices.iter_mut().enumerate() {
             let end = self.span.start.saturating_add(self.width_ns.saturating_mul(position as i64 + 1));
-            let inside;
-            (inside, rest) =
-                rest.split_at(rest.partition_point(|span| span.time.start < end || position == last));
-            slice.operations = inside.len();
-            let longest = inside.iter().max_by_key(|span| span.time.duration());
-            slice.longest = longest.map(|Span { time, name, .. }| (time.duration(), names.shared(*name)));
+            let inside =
+                std::iter::from_fn(|| operations.next_if(|span| span.time.start < end || position == last));
+            let longest = inside.inspect(|_| slice.operations += 1).max_by_key(|span| span.time.duration());
+            slice.longest = longest.map(|Span { time, name, .. }| (time.duration(), names.shared(name)));
         }
     }
 
@@ -123,7 +122,7 @@ mod tests {
                 name: names.intern(name),
             });
         let mut slices = Slices::new(Interval { start: 0, end: 20 }, 2);
-        slices.add_operations(&Spans::new(operations.to_vec()), &names);
+        slices.add_operations(operations.into_iter(), &names);
         let seen: Vec<_> = slices.slices.into_iter().map(|slice| (slice.operations, slice.longest)).collect();
         assert_eq!(seen, [(2, Some((5, "b".into()))), (2, Some((2, "c".into())))]);
     }
@@ -132,7 +131,7 @@ mod tests {
     fn the_longest_possible_span_does_not_overflow() {
         let mut slices = Slices::new(Interval { start: 0, end: i64::MAX }, 3);
         slices.add_gap(1, idle(Causes { host: i64::MAX - 2, ..Causes::default() }));
-        slices.add_operations(&Spans::new(Vec::new()), &Names::default());
+        slices.add_operations(std::iter::empty(), &Names::default());
         slices.halve();
         slices.halve();
         assert_eq!((parts(&slices), slices.length(0)), (vec![[i64::MAX - 2, 0, 0, 0, 0]], i64::MAX));

@@ -151,7 +151,6 @@ impl Partial {
         let selection = records.selection();
         let sweep = Sweep::new([selection], options.layout);
         let source = Source { records, sweep: &sweep, selection: &selection };
-        let host = Host::new(records, &selection);
         let slices = (SLICES / processes / rows.len().max(1)).clamp(SLICES_A_LANE.0, SLICES_A_LANE.1);
         let (mut lanes, mut top_gaps) = (Vec::new(), Vec::new());
         let row_of_agent: rustc_hash::FxHashMap<_, _> =
@@ -166,11 +165,16 @@ impl Partial {
             top_gaps.extend(top.into_iter().zip(surroundings).map(|(gap, on_gpu)| TopGap {
                 process_id: process.process_id,
                 agent_id: row.agent_id,
-                on_host: host.around(Interval { start: gap.start_ns, end: gap.end_ns }, on_gpu.covers),
+                on_host: Vec::new(),
                 gap: gap.clone(),
                 on_gpu,
             }));
             keep_longest(&mut top_gaps);
+        }
+        // Only now, so that its spans and a GPU's are not in memory together.
+        let host = Host::new(records, &selection);
+        for TopGap { gap, on_gpu, on_host, .. } in &mut top_gaps {
+            *on_host = host.around(Interval { start: gap.start_ns, end: gap.end_ns }, on_gpu.covers);
         }
         lanes.extend(host.lane(LONGEST_ON_HOSTS / processes.min(MOST_LANES)));
         // A narrowed report counts from where `--start` does, and not from its own first operation.

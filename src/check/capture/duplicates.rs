@@ -30,9 +30,10 @@ struct Duplicates;
 /// One queue cannot run a kernel twice over the same nanoseconds; two queues can.
 fn repeated_dispatches(subject: &Subject) -> Offenders {
     let (dispatches, mut repeats) = (&subject.dispatches, Offenders::default());
-    let time = |row: &u32| dispatches.interval(*row as usize);
+    let same = |times: &Column<i64>, a: &u32, b: &u32| times.at(*a as usize) == times.at(*b as usize);
+    let coincide = |a: &u32, b: &u32| same(&dispatches.start_ns, a, b) && same(&dispatches.end_ns, a, b);
     for queue in subject.queues() {
-        for rows in queue.rows.chunk_by(|a, b| time(a) == time(b)).filter(|rows| rows.len() > 1) {
+        for rows in queue.rows.chunk_by(coincide).filter(|rows| rows.len() > 1) {
             let mut named: Vec<_> =
                 rows.iter().map(|row| (dispatches.name.at(*row as usize), *row)).collect();
             named.sort_unstable();

@@ -31,8 +31,7 @@ fn may_lack_correlation(subject: &Subject) -> bool {
 
 fn below(subject: &Subject, ids: &Column<i64>, lowest: i64, what: &str) -> Offenders {
     let mut offenders = Offenders::default();
-    let is_below = |id: i64| id < lowest && !id.is_null();
-    let rows = ids.values().enumerate().filter(|(_, id)| is_below(*id)).take(ids.count(is_below));
+    let rows = ids.rows_below(lowest).filter_map(|row| Some((row, ids.get(row)?)));
     for (row, id) in rows.filter(|(row, _)| subject.includes(*row)) {
         offenders.add(|| format!("{} has {what} {id}", subject.describe_dispatch(row)));
     }
@@ -42,7 +41,9 @@ fn below(subject: &Subject, ids: &Column<i64>, lowest: i64, what: &str) -> Offen
 /// The rows without an id that others have.
 fn blank(subject: &Subject, ids: &Column<i64>) -> Offenders {
     let mut offenders = Offenders::default();
-    if (1..subject.dispatches.len()).contains(&ids.count(|id| !id.is_null())) {
+    let has_blanks =
+        ids.stored_rows() < subject.dispatches.len() || ids.rows_below(i64::NULL + 1).next().is_some();
+    if has_blanks && ids.is_recorded() {
         for row in subject.dispatch_rows().filter(|row| ids.get(*row).is_none()) {
             offenders.add(|| subject.describe_dispatch(row));
         }

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::causes::{Explainer, Gap};
 use super::walk::{Totals, Walk};
+use crate::base::ordering::sort_nearly_sorted;
 use crate::derive::filter::Selection;
 use crate::derive::launches::Launches;
 use crate::derive::operations::{GpuWork, Operation};
@@ -170,7 +171,7 @@ impl<'a> Sweep<'a> {
     }
 
     fn lanes_of_gpu(&self, agent_id: u32, mut work: Vec<Swept>) -> impl Iterator<Item = Lane<'a>> {
-        work.sort_by_key(|swept| self.lane_id(*swept));
+        sort_nearly_sorted(&mut work, |swept| self.lane_id(*swept));
         let mut taken = 0;
         std::iter::from_fn(move || {
             loop {

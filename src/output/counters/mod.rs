@@ -107,7 +107,7 @@ impl CounterReport {
     }
 
     fn counter_table(&self, rows: usize) -> Table {
-        Table::of("Counters", self.rows.counters(), rows, |row| {
+        let table = Table::of("Counters", self.rows.counters().take(rows), rows, |row| {
             let several = |value| figure(Some(value).filter(|_| row.dispatches > 1));
             let mut cells = key_cells(&row.key);
             cells.extend([
@@ -120,7 +120,8 @@ impl CounterReport {
                 ("max", several(row.max)),
             ]);
             cells
-        })
+        });
+        Table { left_out: self.contents.counter_rows - table.rows.len(), ..table }
     }
 
     fn sample_table(&self, rows: usize) -> Table {

@@ -54,7 +54,7 @@ fn critical_path(Digest { evidence, .. }: &Digest) -> Option<Section> {
     let graph = &evidence.graph;
     let scope = if graph.has_steps() { Scope::Steps } else { Scope::Span };
     let (plot, path) = parallel::join(
-        || super::critical_path::lane(graph.stretches(Scope::Span)),
+        || super::critical_path::lane(graph),
         || CriticalPath::of(graph, scope, &[], &mut Vec::new()),
     );
     (!path.is_empty())

@@ -106,28 +106,22 @@ pub(super) fn read_dispatches(
         batch.tables.dispatches.push(dispatch);
     };
     let mut rows = 0;
-    set.scan(
-        "kernel_dispatch",
-        &columns,
-        || RecordBatch::new(want),
-        add_row,
-        |mut batch| {
-            for event_id in &batch.event_ids {
-                if !event_id.is_null() {
-                    dispatch_of_event.insert(*event_id, rows);
-                }
-                rows += 1;
+    set.scan_records("kernel_dispatch", &columns, want, add_row, |batch| {
+        for event_id in &batch.event_ids {
+            if !event_id.is_null() {
+                dispatch_of_event.insert(*event_id, rows);
             }
-            // Saves a copy when each batch is drained.
-            if records.dispatches.is_empty() {
-                std::mem::swap(&mut records.tables.dispatches, &mut batch.tables.dispatches);
-            }
-            batch.append_to(records);
-            if !owns_values {
-                drain(0, records);
-            }
-        },
-    )?;
+            rows += 1;
+        }
+        // Saves a copy when each batch is drained.
+        if records.dispatches.is_empty() {
+            std::mem::swap(&mut records.tables.dispatches, &mut batch.tables.dispatches);
+        }
+        batch.append_to(records);
+        if !owns_values {
+            drain(0, records);
+        }
+    })?;
     Ok(dispatch_of_event)
 }
 
@@ -153,7 +147,7 @@ pub(super) fn read_copies(context: &Context, records: &mut ProcessRecords) -> Re
             ..MemoryCopy::default()
         });
     };
-    set.scan("memory_copy", &columns, || RecordBatch::new(want), add_row, |batch| batch.append_to(records))?;
+    set.scan_records("memory_copy", &columns, want, add_row, |batch| batch.append_to(records))?;
     let mut directions = rustc_hash::FxHashMap::default();
     let copies = &mut records.tables.copies;
     for row in 0..copies.len() {
@@ -194,13 +188,7 @@ pub(super) fn read_allocations(context: &Context, records: &mut ProcessRecords) 
             correlation_id: events.get(from, 9).correlation_id,
         });
     };
-    set.scan(
-        "memory_allocate",
-        &columns,
-        || RecordBatch::new(want),
-        add_row,
-        |batch| batch.append_to(records),
-    )
+    set.scan_records("memory_allocate", &columns, want, add_row, |batch| batch.append_to(records))
 }
 
 /// Prototypes of rocprofiler-systems stored the size of the record's C struct as the byte count:

@@ -108,16 +108,10 @@ pub(super) fn read_regions(context: &Context, records: &mut ProcessRecords, drai
         };
         push(&mut batch.tables, call, message, scopes.at(name));
     };
-    set.scan(
-        "region",
-        &["start", "end", "name_id", "tid", "event_id"],
-        || RecordBatch::new(want),
-        add_row,
-        |batch| {
-            batch.append_to(records);
-            drain(0, records);
-        },
-    )
+    set.scan_records("region", &["start", "end", "name_id", "tid", "event_id"], want, add_row, |batch| {
+        batch.append_to(records);
+        drain(0, records);
+    })
 }
 
 /// A call or mark that starts and ends in the same nanosecond is stored as a sample, on a track
@@ -154,11 +148,7 @@ pub(super) fn read_instants(context: &Context, records: &mut ProcessRecords) -> 
         };
         push(&mut batch.tables, call, message, Name::NONE);
     };
-    set.scan(
-        "sample",
-        &["timestamp", "track_id", "event_id"],
-        || RecordBatch::new(want),
-        add_row,
-        |batch| batch.append_to(records),
-    )
+    set.scan_records("sample", &["timestamp", "track_id", "event_id"], want, add_row, |batch| {
+        batch.append_to(records)
+    })
 }

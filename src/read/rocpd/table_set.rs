@@ -1,6 +1,9 @@
 //! The tables of one process: `rocpd_<base><suffix>`. A merged file has many such sets.
 
+use std::sync::Mutex;
+
 use crate::base::error::{Error, Result};
+use crate::base::parallel::lock;
 use crate::read::sqlite::{Database, SqliteRow, Table};
 use crate::trace::{Oddities, Oddity, ProcessRecords, Tables, Want};
 
@@ -53,6 +56,12 @@ pub(super) struct RecordBatch {
 impl RecordBatch {
     pub fn new(want: Want) -> Self {
         Self { tables: Tables::new(want), oddities: Oddities::default(), event_ids: Vec::new() }
+    }
+
+    fn clear(&mut self) {
+        self.tables.clear();
+        self.oddities = Oddities::default();
+        self.event_ids.clear();
     }
 
     pub fn append_to(&self, records: &mut ProcessRecords) {
@@ -111,6 +120,25 @@ impl TableSet<'_> {
     /// Visits a small table's rows. A missing table has none.
     pub fn for_each(&self, base: &str, columns: &[&str], visit: impl FnMut(&SqliteRow)) -> Result<()> {
         self.table(base)?.map_or(Ok(()), |table| self.database.for_each(&table, columns, visit))
+    }
+
+    /// [`Self::scan`] into batches of records. Those are used again, since growing their columns anew
+    /// takes a fifth of the time of a scan.
+    pub fn scan_records(
+        &self,
+        base: &str,
+        columns: &[&str],
+        want: Want,
+        add_row: impl Fn(&mut RecordBatch, &SqliteRow) + Sync,
+        mut consume: impl FnMut(&mut RecordBatch) + Send,
+    ) -> Result<()> {
+        let used = Mutex::new(Vec::new());
+        let new_batch = || lock(&used).pop().unwrap_or_else(|| RecordBatch::new(want));
+        self.scan(base, columns, new_batch, add_row, |mut batch| {
+            consume(&mut batch);
+            batch.clear();
+            lock(&used).push(batch);
+        })
     }
 
     /// Scans a large table. A missing table has no rows.

@@ -1,5 +1,6 @@
 //! Puts a process's operations and calls in order, and says where each ran.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
@@ -38,9 +39,9 @@ struct Address {
 
 /// What inferring needs to know beyond the [`Process`] itself.
 #[derive(Default)]
-pub(super) struct Layout {
+pub(super) struct Layout<'a> {
     /// These two have an entry for each operation.
-    pub operations: Vec<Operation>,
+    pub operations: Cow<'a, [Operation]>,
     pub places: Vec<Place>,
     /// For each call, the stream on which its thread launches the most kernels.
     pub main_streams: Vec<u32>,
@@ -112,18 +113,18 @@ fn number<K: Ord>(numbers: &mut BTreeMap<K, u32>, key: K) -> u32 {
     *numbers.entry(key).or_insert(next)
 }
 
-impl Layout {
+impl<'a> Layout<'a> {
     /// Also gives the process its labels, operations and calls.
-    pub fn of(facts: &Facts, process: &mut Process) -> Self {
+    pub fn of(facts: &'a Facts, process: &mut Process) -> Self {
         let gpus = facts.gpu_work();
-        let mut operations = Vec::new();
-        for gpu in gpus {
-            operations.extend_from_slice(&gpu.operations);
-        }
-        if gpus.len() > 1 {
+        let operations = if let [gpu] = gpus {
+            Cow::Borrowed(&gpu.operations[..])
+        } else {
+            let mut operations = Vec::from_iter(gpus.iter().flat_map(|gpu| &gpu.operations).copied());
             operations.sort_by_key(|operation| (operation.interval(facts), *operation));
             operations.dedup();
-        }
+            operations.into()
+        };
         let mut layout = Self { operations, has_one_gpu: gpus.len() == 1, ..Self::default() };
         layout.add_operations(facts, process);
         layout.place_operations(facts);
@@ -167,7 +168,7 @@ impl Layout {
         let (mut lanes, mut streams) = (BTreeMap::new(), BTreeMap::new());
         let mut last: Option<(Address, Place)> = None;
         self.places.reserve_exact(self.operations.len());
-        for &operation in &self.operations {
+        for &operation in self.operations.iter() {
             let address = address_of(facts, operation, last.map(|(address, _)| address));
             let place = match last {
                 Some((known, place)) if known == address => place,

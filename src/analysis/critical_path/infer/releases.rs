@@ -41,7 +41,7 @@ struct Tightest {
 
 struct Marker<'a> {
     process: &'a Process,
-    layout: &'a Layout,
+    layout: &'a Layout<'a>,
     ends: &'a Ends,
     /// By call.
     graphs: FxHashMap<u32, Submitting>,

@@ -83,7 +83,9 @@ impl Kernels {
     fn of(order: &LaunchOrder) -> Self {
         // Where each launch has a grid of its own, further contexts would only take memory.
         const MOST_CONTEXTS: usize = 1 << 17;
-        let (mut kernels, mut numbers, mut previous) = (Self::default(), FxHashMap::default(), 0);
+        let list = || Vec::with_capacity(order.operations.len());
+        let mut kernels = Self { symbols: list(), contexts: list(), positions: list() };
+        let (mut numbers, mut previous) = (FxHashMap::default(), 0);
         for position in 0..order.operations.len() {
             let Some(kernel) = order.kernel(position).map(symbol) else {
                 previous = BREAK;

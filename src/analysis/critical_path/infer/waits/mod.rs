@@ -66,7 +66,7 @@ struct Feeder {
 
 struct Reader<'a> {
     process: &'a Process,
-    layout: &'a Layout,
+    layout: &'a Layout<'a>,
     ends: &'a Ends,
     streams: Vec<Stream>,
     /// The streams that were given work last, the latest first.
