@@ -59,6 +59,16 @@ def test_options_that_look_across_ranks_agree_too(client, few_ranks, tmp_path):
     assert {row.rank for row in spread[1].kernels} == {2}
 
 
+def test_packed_rows_cross_machines(client, testdata):
+    def rows(at):
+        launches = rocvet.open(testdata / "graph-bubbles", client=at).gaps(by="launch")
+        dispatches = rocvet.open(testdata / "counter-passes", client=at).counters(by="dispatch")
+        return launches.raw["gpus"], dispatches.raw["counters"]
+
+    assert rows(client) == rows(None)
+    assert all(rows(client))
+
+
 @pytest.mark.parametrize(
     ("method", "capture"),
     [

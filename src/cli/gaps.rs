@@ -65,7 +65,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     else {
         return Ok(Exit::DONE);
     };
-    let exit = if gaps.gpus.is_empty() { Exit::INCONCLUSIVE } else { Exit::DONE };
+    let exit = if gaps.gpus.unpacked.is_empty() { Exit::INCONCLUSIVE } else { Exit::DONE };
     let gaps = WithSteadyStep { whole: gaps, steady: steady.flatten(), is_steady_only };
     arguments.output.print(&gaps, &warnings.sentences(), capture.files(), Some(options.top))?;
     Ok(exit)

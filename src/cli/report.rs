@@ -66,7 +66,7 @@ impl Arguments {
 
 /// A page of nothing would still be green, since the checks cover the whole capture.
 fn is_filtered_away(digest: &Digest, filter: &Filter) -> bool {
-    let has_gpu_work = !digest.gaps.gpus.is_empty()
+    let has_gpu_work = !digest.gaps.gpus.unpacked.is_empty()
         || digest.evidence.summary.gpus.iter().any(|gpu| gpu.dispatches + gpu.copies > 0);
     let chooses_gpus = !filter.gpus.is_empty() || !filter.agents.is_empty();
     !has_gpu_work && !filter.keeps_everything() && (chooses_gpus || digest.timeline.lanes.is_empty())

@@ -66,7 +66,7 @@ impl Launches {
     }
 
     pub(super) fn new(calls: &Calls) -> Self {
-        let mut carriers = IdMap::default();
+        let mut carriers = IdMap::with_capacity(calls.len());
         for (row, id) in calls.correlation_id.values().enumerate() {
             if id != 0 && !id.is_null() {
                 carriers.insert(id, row as u32);

@@ -100,6 +100,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_field_is_not_disturbed_by_what_comes_before_it() {
+        let result = json!({
+            "total": {"rows": [{"unseen": 1}]},
+            "rows": [{
+                "gaps": [{"at_ns": {"x": [1]}}],
+                "time_ns": {"host": {"own": 1}, "parts": [2, 3], "none": {}, "late": 4},
+                "notes": ["+a", null, "b\n\u{1}é"],
+                "pairs": [[1, 2], [3]],
+                "last": "\t",
+            }],
+        });
+        let mut out = Vec::new();
+        write(&result, &["rows"], &mut out).unwrap();
+        let expected = "time_host_own_ns,time_parts,time_late_ns,notes,pairs,last\n\
+                        1,2;3,4,\"'+a;;b\n\u{1}é\",\"[1,2];[3]\",'\t\n";
+        assert_eq!(String::from_utf8(out).unwrap(), expected);
+    }
+
+    #[test]
     fn rows_with_different_fields_share_one_header() {
         let result = json!({
             "second": [{"late": 0.5, "name": "a,b", "causes_ns": null}],

@@ -51,7 +51,7 @@ impl Gaps {
         let Idleness { idle_share, busy_ns, idle_ns, causes_ns, .. } = self.total;
         let time = Nanos(busy_ns.saturating_add(idle_ns));
         let idle = format!("{} ({})", Nanos(idle_ns), Share(idle_share));
-        let idleness = match &self.gpus[..] {
+        let idleness = match &self.gpus.unpacked[..] {
             [] if self.is_filtered => return "No GPU work matches the filters, so there are no gaps to measure. Where `rocvet summary` shows an agent and no GPU number, filter with --agent.".to_owned(),
             [] if self.by == Grouping::Launch => return "No launch dispatched more than one kernel: the capture has no graph launches.".to_owned(),
             [] => return format!("The capture has no timed kernels, so there are no gaps to measure. None ran, or the profiler did not trace them ({}).", self.profiler.for_kernels()),
@@ -108,8 +108,12 @@ impl Gaps {
     fn notes(&self, document: &mut Document) {
         let total = &self.total;
         if self.row_count > 1
-            && let Some(worst) =
-                self.gpus.iter().rev().max_by(|a, b| a.idleness.idle_share.total_cmp(&b.idleness.idle_share))
+            && let Some(worst) = self
+                .gpus
+                .unpacked
+                .iter()
+                .rev()
+                .max_by(|a, b| a.idleness.idle_share.total_cmp(&b.idleness.idle_share))
         {
             document.text(format!(
                 "The most idle was {}, which was idle for {} of its time.",
@@ -156,7 +160,7 @@ impl Gaps {
     }
 
     fn timelines(&self, most: usize) -> Table {
-        let mut rows: Vec<&GpuGaps> = self.gpus.iter().collect();
+        let mut rows: Vec<&GpuGaps> = self.gpus.unpacked.iter().collect();
         let mut title = "Timelines";
         if self.row_count > most {
             rows.sort_by_key(|row| std::cmp::Reverse(row.idleness.idle_ns));
@@ -263,8 +267,12 @@ impl Gaps {
     }
 
     fn longest(&self, most: usize) -> Table {
-        let mut gaps: Vec<_> =
-            self.gpus.iter().flat_map(|row| row.longest_gaps.iter().map(move |gap| (row, gap))).collect();
+        let mut gaps: Vec<_> = self
+            .gpus
+            .unpacked
+            .iter()
+            .flat_map(|row| row.longest_gaps.iter().map(move |gap| (row, gap)))
+            .collect();
         gaps.sort_by_key(|(_, gap)| std::cmp::Reverse(gap.duration_ns));
         Table::of("Longest gaps", gaps.into_iter().take(most), most, |(row, gap)| {
             vec![
@@ -291,7 +299,7 @@ impl Printable for Gaps {
     fn document(&self, rows: usize) -> Document {
         let mut document = Document::default();
         document.finding(self.headline());
-        if !self.gpus.is_empty() {
+        if !self.gpus.unpacked.is_empty() {
             self.notes(&mut document);
         }
         for table in [

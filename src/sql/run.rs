@@ -103,7 +103,7 @@ impl Request<'_> {
         let reading = reading(job.if_there(query.want()) | query.need(), &query)?;
         let read = if self.each {
             self.each_file(job, &reading, |part| stream.add(part))?
-        } else if capture.extent().processes == 1 {
+        } else if capture.extent().processes == 1 && parallel::threads() > 1 {
             self.one_source(job, &reading, query, |part| stream.add(part))?
         } else {
             let mut processes = Vec::new();
@@ -139,6 +139,7 @@ impl Request<'_> {
         };
         let (ran, doubts) = parallel::with_background(run, || job.run_on(reading, &held))?;
         warnings.about_results.extend(ran.and(doubts)?);
+        job.capture.remember(&warnings);
         Ok(warnings)
     }
 

@@ -29,6 +29,11 @@ impl<T> Default for IdMap<T> {
 }
 
 impl<T: Cell> IdMap<T> {
+    /// With room for so many dense ids. Growing to millions leaves as much freed memory behind.
+    pub fn with_capacity(ids: usize) -> Self {
+        Self { dense: Vec::with_capacity(ids + SLACK), ..Self::default() }
+    }
+
     #[inline]
     fn slot(&self, id: i64) -> usize {
         usize::try_from(id.wrapping_sub(self.first) as u64).unwrap_or(usize::MAX)

@@ -146,6 +146,7 @@ tables! {
         end_ns: i64,
     }
 
+    // The rows of a dispatch are together, in order of dispatch, as `CounterSums` leaves them.
     /// One hardware counter of one dispatch, summed over the hardware's instances.
     counters: Counters of Counter as "counter" {
         /// The dispatch's position in its table, from 0.

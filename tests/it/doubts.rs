@@ -274,6 +274,16 @@ fn the_library_delivers_the_readers_warnings() {
     assert!(warnings.concat().contains("check timestamps"), "{warnings:?}");
 }
 
+#[test]
+#[cfg(feature = "dataframes")]
+fn the_library_delivers_the_doubts_about_a_query() {
+    let capture = written(&[with_inflated_kernel(70, 19)], Format::Csv);
+    let trace = rocvet::open(&capture.path).unwrap();
+    rocvet::frame::query(&trace, "SELECT sum(duration_ns) FROM dispatch").unwrap();
+    let warnings = trace.warnings();
+    assert!(warnings.concat().contains("check queue-overlap"), "{warnings:?}");
+}
+
 fn judged_alone(capture: impl AsRef<OsStr>, rule: &str) -> crate::support::Ran {
     let directory = scratch();
     rocvet![

@@ -247,10 +247,25 @@ fn a_table_of_many_launches_has_the_sums_of_all_and_the_worst_of_each_kind() {
         .prints("GPU 0 launch 7 ")
         .prints("GPU 0 launch 50 ")
         .prints("199 more");
-    assert_eq!(
-        column(&rocvet_json!["gaps", path, "--by", "launch", "--top", "1"]["gpus"], "idle_ns").len(),
-        200
-    );
+}
+
+#[test]
+fn programs_get_every_launch_of_every_rank_in_order() {
+    const LAUNCHES: i64 = 1_200;
+    // The gap of a launch is its number, counted through both ranks.
+    let rank = |rank: i64| {
+        let mut run = Run::new(1 + rank as u64);
+        for launch in 1..=LAUNCHES {
+            let (a, b) = (launch * 10_000, launch * 10_000 + 100 + rank * LAUNCHES + launch);
+            run.graph_launch(a - 20..a - 10, &[("a", a, a + 100), ("b", b, b + 100)]);
+        }
+        run
+    };
+    let result = gaps(&[rank(0), rank(1)], &["--by", "launch", "--top", "1"]);
+    assert_eq!(column(&result["gpus"], "idle_ns"), Vec::from_iter(1..=2 * LAUNCHES));
+    assert_eq!(result["total"]["idle_ns"], LAUNCHES * (2 * LAUNCHES + 1));
+    let last = &result["gpus"][2 * LAUNCHES as usize - 1];
+    assert_eq!((&last["rank"], &last["longest_gaps"][0]["after"]), (&json!(1), &json!("b")));
 }
 
 #[test]

@@ -55,7 +55,7 @@ pub(super) struct MetricSums {
 #[derive(Clone, Encode, Decode)]
 pub(super) struct Method {
     pub formula: Arc<str>,
-    /// See [`Evaluator::averaging`].
+    /// See [`super::evaluator::Evaluator::averaging`].
     pub averaging: Option<String>,
     pub caveats: Arc<[String]>,
 }

@@ -62,7 +62,7 @@ impl KeptRows {
         for order in orders {
             let mut positions = Vec::from_iter(0..self.rows.len());
             positions.sort_by(|a, b| order(&self.rows[*a].idleness, &self.rows[*b].idleness));
-            for position in positions.into_iter().take(options.top) {
+            for position in positions.into_iter().take(options.top.max(1)) {
                 is_kept[position] = true;
             }
         }

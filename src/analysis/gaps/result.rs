@@ -47,20 +47,12 @@ pub(crate) struct Gaps {
     pub processes: usize,
 }
 
-/// It derefs to the unpacked rows.
 #[derive(Debug)]
 pub(crate) struct Rows {
+    /// All rows, or those that a table for people shows.
     pub unpacked: Vec<GpuGaps>,
-    /// If it has any, it has all rows, and the unpacked ones are only those for a table.
+    /// All rows, if they are launches and are for a program.
     pub(super) launches: Packed<GpuGaps>,
-}
-
-impl std::ops::Deref for Rows {
-    type Target = [GpuGaps];
-
-    fn deref(&self) -> &[GpuGaps] {
-        &self.unpacked
-    }
 }
 
 impl Serialize for Rows {

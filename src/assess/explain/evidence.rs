@@ -37,7 +37,7 @@ pub(crate) struct Evidence {
     pub(super) surveys: Vec<Survey>,
 }
 
-/// `further` is read at the same time. It should be the one that takes longest beside the graph.
+/// `further` runs in the same reading. It starts before the shorter parts, so it may be a long one.
 pub(crate) fn evidence<'a, A: Analysis>(
     plan: &'a Plan,
     settings: &Settings,

@@ -30,7 +30,7 @@ impl Check for DispatchIds {
     }
 
     fn judge(&self, subject: &Subject) -> Result<Finding> {
-        let (mut rows, mut repeats) = (IdMap::default(), Offenders::default());
+        let (mut rows, mut repeats) = (IdMap::with_capacity(subject.dispatches.len()), Offenders::default());
         let (mut lowest, mut highest) = (i64::MAX, i64::MIN);
         for row in subject.dispatch_rows() {
             let Some(id) = subject.dispatches.dispatch_id.get(row) else { continue };

@@ -40,7 +40,7 @@ fn kernels(summary: &Summary, distributions: &Distributions, names: &mut Names) 
 }
 
 fn idleness(gaps: &Gaps, names: &mut Names) -> Value {
-    let mut rows: Vec<&GpuGaps> = gaps.gpus.iter().collect();
+    let mut rows: Vec<&GpuGaps> = gaps.gpus.unpacked.iter().collect();
     rows.sort_by_key(|row| Reverse(row.idleness.idle_ns));
     let gpu = |row: &&GpuGaps| {
         let of = &row.idleness;

@@ -219,7 +219,7 @@ pub(super) fn top_gaps(timeline: &Timeline, names: &mut Names) -> Value {
 pub(super) fn timeline(mut timeline: Timeline, gaps: &Gaps, taken: usize, names: &mut Names) -> TimelineData {
     let about = |lane: &Lane| {
         let is_row = |id: (_, _)| lane.is_gpu() && id == (Some(lane.process_id), lane.agent_id);
-        let row = gaps.gpus.iter().find(|row| is_row((row.process_id, row.agent_id)));
+        let row = gaps.gpus.unpacked.iter().find(|row| is_row((row.process_id, row.agent_id)));
         let host =
             || if gaps.processes > 1 { format!("{} host", lane.process_label) } else { "Host".to_owned() };
         json!({

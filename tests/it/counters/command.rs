@@ -55,6 +55,29 @@ fn a_metric_is_a_ratio_of_sums() {
 }
 
 #[test]
+fn each_of_many_dispatches_has_its_own_counters_from_every_pass() {
+    // Dispatch n has n hits in the first pass, and 3n misses in the second, which ends a dispatch early.
+    const DISPATCHES: u32 = 1_500;
+    let pass = |counter, factor, count| {
+        let values = Vec::from_iter((1..=count).map(|n: u32| [(counter, f64::from(factor * n))]));
+        profiled("gfx90a", &Vec::from_iter(values.iter().map(|counters| &counters[..])))
+    };
+    let capture =
+        saved_passes(&[pass("TCC_HIT_sum", 1, DISPATCHES), pass("TCC_MISS_sum", 3, DISPATCHES - 1)]);
+    let each = rocvet_json!["counters", capture.path(), "--by", "dispatch"];
+    let mut sums = Vec::from_iter((1..=DISPATCHES).flat_map(|n| [n, 3 * n]));
+    sums.pop();
+    assert_eq!(column(&each["counters"], "sum"), sums);
+    assert_eq!(column(&each["kernels"], "occurrence"), Vec::from_iter(1..=DISPATCHES));
+    assert_eq!(column(&each["metrics"], "value"), vec![0.25; DISPATCHES as usize - 1]);
+    // A table has 30 rows.
+    let ran = rocvet!["counters", capture.path(), "--by", "dispatch"];
+    ran.exits(0).prints("2 counters for 1,500 dispatches").prints("1,469 more").prints("2,969 more");
+    let first = rocvet_json!["counters", capture.path(), "--by", "dispatch", "--top", "2"];
+    assert_eq!(column(&first["counters"], "sum"), [1, 3, 2, 6]);
+}
+
+#[test]
 fn named_instances_count_only_when_all_are_there() {
     let whole = [("TCC_HIT[0]", 1.0), ("TCC_HIT[1]", 2.0), ("TCC_MISS[0]", 1.0), ("TCC_MISS[1]", 0.0)];
     let capture = saved(&profiled("gfx90a", &[&whole]), Format::Csv);
