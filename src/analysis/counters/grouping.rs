@@ -11,10 +11,13 @@ use super::evaluator::{Remarks, Total};
 use super::facts::Metric;
 use super::groups::{By, Collected, Group, Key, Method, MetricSums, Origin, Work};
 use super::metrics::{Evaluator, Lack};
-use super::sheet::{Sheet, counter_names, run_of};
+use super::sheet::{Launch, Sheet, counter_names, run_of};
 use crate::base::packed::Packed;
 use crate::base::shorten::listed_names;
 use crate::trace::{Cell, Name, ProcessRecords};
+
+/// Groups of one dispatch are made and packed this many at a time.
+const DISPATCHES_AT_ONCE: usize = 512;
 
 /// The counters to list, in the process that a sheet was made from.
 pub(super) struct CounterReader<'a> {
@@ -49,10 +52,13 @@ impl<'a> CounterReader<'a> {
         Self { records, collected: names.iter().map(collected).collect(), slot_of_name, value_rows }
     }
 
-    fn add_to(&self, group: &mut Group, dispatch_rows: impl Iterator<Item = usize>) {
+    /// Takes the row and the group of each dispatch. In the table's order, that is several times
+    /// faster than to go group by group.
+    fn add_to(&self, groups: &mut [Group], members: impl Iterator<Item = (usize, usize)>) {
         let (dispatches, counters) = (&self.records.dispatches, &self.records.counters);
-        let (mut work, mut spreads) = (Work::default(), vec![Spread::default(); self.collected.len()]);
-        for dispatch in dispatch_rows {
+        let mut sums = vec![(Work::default(), vec![Spread::default(); self.collected.len()]); groups.len()];
+        for (dispatch, group) in members {
+            let (work, spreads) = &mut sums[group];
             work.add(Work {
                 dispatches: 1,
                 time_ns: dispatches.interval(dispatch).map_or(0, |time| time.duration()),
@@ -65,9 +71,11 @@ impl<'a> CounterReader<'a> {
                 }
             }
         }
-        let readings = self.collected.iter().zip(spreads).filter(|(_, spread)| spread.count > 0);
-        group.counters = readings.map(|(collected, spread)| (collected.clone(), spread)).collect();
-        group.work = vec![(self.records.process.pass, work)];
+        for (group, (work, spreads)) in groups.iter_mut().zip(sums) {
+            let readings = self.collected.iter().zip(spreads).filter(|(_, spread)| spread.count > 0);
+            group.counters = readings.map(|(collected, spread)| (collected.clone(), spread)).collect();
+            group.work = vec![(self.records.process.pass, work)];
+        }
     }
 }
 
@@ -124,24 +132,33 @@ impl<'a> MetricReader<'a> {
     }
 }
 
-/// For each launch, the first one of its group.
-fn leaders(sheet: &Sheet, by: By) -> Vec<u32> {
-    let mut firsts = vec![None; sheet.pairs()];
-    let leader = |(launch, position)| match by {
-        By::Dispatch => position,
-        By::Gpu => *firsts[sheet.pair(launch)].get_or_insert(position),
-        By::Kernel | By::Process => *firsts[launch.kernel as usize].get_or_insert(position),
-    };
-    sheet.launches.iter().zip(0..).map(leader).collect()
+/// Where a launch belongs. Groups are numbered in order of appearance.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    group: u32,
+    gpu: u32,
 }
 
-fn empty_group(sheet: &Sheet, by: By, leader: usize, earlier_occurrences: &[u32]) -> Group {
-    let launch = &sheet.launches[leader];
+fn places(sheet: &Sheet, by: By, launches: &[Launch]) -> Vec<Place> {
+    let mut known = FxHashMap::default();
+    let place = |(launch, position): (&Launch, u32)| {
+        let next = known.len() as u32;
+        let group = match by {
+            By::Dispatch => position,
+            By::Gpu => *known.entry(sheet.pair(launch)).or_insert(next),
+            By::Kernel | By::Process => *known.entry(launch.kernel as usize).or_insert(next),
+        };
+        Place { group, gpu: launch.gpu }
+    };
+    launches.iter().zip(0..).map(place).collect()
+}
+
+fn empty_group(sheet: &Sheet, by: By, launch: &Launch, earlier_occurrences: Option<&u32>) -> Group {
     let key = Key {
         kernel: sheet.kernel(launch).clone(),
         rank: (by != By::Kernel).then_some(sheet.rank),
         agent_id: sheet.gpus[launch.gpu as usize].agent_id.filter(|_| matches!(by, By::Gpu | By::Dispatch)),
-        occurrence: earlier_occurrences.get(leader).map(|earlier| earlier + 1),
+        occurrence: earlier_occurrences.map(|earlier| earlier + 1),
     };
     let origin = Origin {
         process_id: (by != By::Kernel).then_some(sheet.process_id),
@@ -163,25 +180,35 @@ pub(super) fn grouped(
     };
     let mut readers_by_gpu = Vec::from_iter(sheet.gpus.iter().map(readers_of));
     let occurrences = if by == By::Dispatch { sheet.occurrences() } else { Vec::new() };
-    let leaders = leaders(sheet, by);
-    let leader_of = |launch: &u32| leaders[*launch as usize] as usize;
-    let gpu_of = |launch: &u32| sheet.launches[*launch as usize].gpu as usize;
-    let mut launches = Vec::from_iter(0..sheet.launches.len() as u32);
-    launches.sort_by_key(|launch| (leader_of(launch), gpu_of(launch)));
-    let group = |launches: &[u32]| {
-        let mut group = empty_group(sheet, by, leader_of(&launches[0]), &occurrences);
-        if let Some(counters) = counters {
-            let rows = launches.iter().map(|launch| sheet.launches[*launch as usize].row as usize);
-            counters.add_to(&mut group, rows);
-        }
-        for launches in launches.chunk_by(|a, b| gpu_of(a) == gpu_of(b)) {
-            for reader in &mut readers_by_gpu[gpu_of(&launches[0])] {
-                reader.add_to(&mut group, launches);
+    // A part holds whole groups.
+    let part_length = if by == By::Dispatch { DISPATCHES_AT_ONCE } else { sheet.launches.len().max(1) };
+    let groups_of_part = |(launches, first): (&[Launch], usize)| {
+        let (places, mut groups) = (places(sheet, by, launches), Vec::new());
+        for ((launch, place), position) in launches.iter().zip(&places).zip(first..) {
+            if place.group as usize == groups.len() {
+                groups.push(empty_group(sheet, by, launch, occurrences.get(position)));
             }
         }
-        group
+        if let Some(counters) = counters {
+            let members = launches.iter().zip(&places);
+            counters.add_to(
+                &mut groups,
+                members.map(|(launch, place)| (launch.row as usize, place.group as usize)),
+            );
+        }
+        let place_of = |position: &u32| places[*position as usize - first];
+        let mut positions = Vec::from_iter(first as u32..(first + launches.len()) as u32);
+        positions.sort_by_key(place_of);
+        for positions in positions.chunk_by(|a, b| place_of(a) == place_of(b)) {
+            let Place { group, gpu } = place_of(&positions[0]);
+            for reader in &mut readers_by_gpu[gpu as usize] {
+                reader.add_to(&mut groups[group as usize], positions);
+            }
+        }
+        groups
     };
-    let groups = launches.chunk_by(|a, b| leader_of(a) == leader_of(b)).map(group).collect();
+    let parts = sheet.launches.chunks(part_length).zip((0..).step_by(part_length));
+    let groups = parts.flat_map(groups_of_part).collect();
     let lacks = readers_by_gpu.into_iter().flatten().flat_map(|reader| {
         let metric = reader.metric;
         reader.lacks().into_iter().map(move |lack| (metric, lack))
