@@ -110,6 +110,11 @@ impl Group {
         self.work.iter().map(|(_, work)| *work).rev().max_by_key(|work| work.dispatches).unwrap_or_default()
     }
 
+    /// For each counter, what each pass read of it.
+    pub fn by_counter(&self) -> impl Iterator<Item = &[(Collected, Spread)]> {
+        self.counters.chunk_by(|(a, _), (b, _)| a.counter == b.counter)
+    }
+
     pub fn add_metric(&mut self, more: MetricSums) {
         // Totals and ratios of counters add up across GPUs; the profiler's percentages have other weights.
         let alike = |known: &&mut MetricSums| {

@@ -90,7 +90,7 @@ impl CounterReport {
                 }
             }
             contents.counted_kernels.extend((!group.counters.is_empty()).then(|| group.key.kernel.clone()));
-            contents.counter_rows += group.counters.chunk_by(|(a, _), (b, _)| a.counter == b.counter).count();
+            contents.counter_rows += group.by_counter().count();
             contents.counters.extend(group.counters.into_iter().map(|(of, _)| of.counter));
             let place = contents.kernel_order.len();
             contents.kernel_order.entry(group.key.kernel).or_insert(place);

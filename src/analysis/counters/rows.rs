@@ -76,7 +76,7 @@ pub(crate) struct KernelWork {
 
 impl Group {
     fn counter_rows(&self) -> Vec<CounterRow> {
-        let rows = self.counters.chunk_by(|(a, _), (b, _)| a.counter == b.counter).filter_map(|passes| {
+        let rows = self.by_counter().filter_map(|passes| {
             let ((first, spread), later) = passes.split_first()?;
             let repeats = later.iter().map(|(of, spread)| Repeat {
                 pass: of.pass,

@@ -22,7 +22,7 @@ fn packed_name(sweep: &Sweep, swept: Swept) -> u64 {
 
 impl Counts {
     /// Hundreds of kernels make a table that is larger than the CPU's cache. Look-ups that follow
-    /// each other closely wait for memory together, which is several times faster.
+    /// each other closely wait for memory together, which about halves their cost.
     pub fn add(&mut self, sweep: &Sweep, gaps: &[Gap]) {
         let pair = |gap: &Gap| (packed_name(sweep, gap.before), packed_name(sweep, gap.after));
         for (pair, gap) in Vec::from_iter(gaps.iter().map(pair)).into_iter().zip(gaps) {

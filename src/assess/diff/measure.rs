@@ -79,7 +79,7 @@ fn durations(records: &ProcessRecords, operations: &[Operation]) -> Durations {
     named(records, by_name)
 }
 
-pub(super) fn keep_most(most: &mut Resources, other: Resources) {
+pub(super) fn keep_most(most: &mut Resources, other: impl IntoIterator<Item = Option<u32>>) {
     for (most, other) in most.iter_mut().zip(other) {
         *most = other.max(*most);
     }
@@ -89,10 +89,8 @@ fn resources(records: &ProcessRecords, selection: &Selection) -> Vec<(Arc<str>, 
     let Dispatches { name, vgprs, accum_vgprs, sgprs, lds_bytes, scratch_bytes, .. } = &records.dispatches;
     let mut by_name: FxHashMap<Name, Resources> = FxHashMap::default();
     for row in kept_dispatches(records, selection) {
-        let most = by_name.entry(name.at(row)).or_default();
-        for (most, column) in most.iter_mut().zip([vgprs, accum_vgprs, sgprs, lds_bytes, scratch_bytes]) {
-            *most = column.get(row).max(*most);
-        }
+        let columns = [vgprs, accum_vgprs, sgprs, lds_bytes, scratch_bytes].into_iter();
+        keep_most(by_name.entry(name.at(row)).or_default(), columns.map(|column| column.get(row)));
     }
     named(records, by_name)
 }

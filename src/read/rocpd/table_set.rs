@@ -122,8 +122,8 @@ impl TableSet<'_> {
         self.table(base)?.map_or(Ok(()), |table| self.database.for_each(&table, columns, visit))
     }
 
-    /// [`Self::scan`] into batches of records. Those are used again, since growing their columns anew
-    /// takes a fifth of the time of a scan.
+    /// [`Self::scan`] into batches of records. Those are used again, so that their columns need not
+    /// grow anew for each.
     pub fn scan_records(
         &self,
         base: &str,
